@@ -1,0 +1,1 @@
+"""Feature selection by a genetic algorithm whose whole population trains at once."""

@@ -1,0 +1,1 @@
+"""Tables in, arrays out: reading, column roles, encoding, splits and the synthetic table."""

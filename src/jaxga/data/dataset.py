@@ -1,0 +1,32 @@
+"""The table as the rest of jaxga sees it: numbers, with a role for each array."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Candidate columns and a target. Nothing in here has been learnt from the rows."""
+
+    values: Float[np.ndarray, "columns rows"]
+    """Float64, one contiguous row a column. NaN is an empty cell; text is a code into `levels`."""
+    names: tuple[str, ...]
+    levels: tuple[tuple[str, ...] | None, ...]
+    """For each column, its text levels in sorted order, or None where it is numeric."""
+    target: Shaped[np.ndarray, " rows"]
+    """Int64 codes into `classes`, or float64 values for regression."""
+    classes: tuple[object, ...] | None
+    """The class labels in sorted order, or None for regression."""
+    groups: Int[np.ndarray, " rows"] | None = None
+    """Codes from 0. Rows of one group stay on one side of every split."""
+    weights: Float[np.ndarray, " rows"] | None = None
+    order: Int[np.ndarray, " rows"] | None = None
+    """Each row's rank in time, equal for equal times. Splits then only look forward."""
+    test_rows: int = 0
+    """How many rows, at the end, are the user's own test table."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.target)

@@ -1,0 +1,5 @@
+"""The one error that jaxga raises on purpose."""
+
+
+class JaxgaError(ValueError):
+    """Input that jaxga cannot use. The message is one line, and says what to change."""
