@@ -26,7 +26,26 @@ class Dataset:
     """Each row's rank in time, equal for equal times. Splits then only look forward."""
     test_rows: int = 0
     """How many rows, at the end, are the user's own test table."""
+    genes: Int[np.ndarray, " columns"] | None = None
+    """The gene of each column, where some are chosen together. Otherwise a column is a gene."""
 
     @property
     def rows(self) -> int:
         return len(self.target)
+
+    @property
+    def gene_of_column(self) -> Int[np.ndarray, " columns"]:
+        return np.arange(len(self.names)) if self.genes is None else self.genes
+
+    @property
+    def gene_count(self) -> int:
+        return int(self.gene_of_column.max()) + 1
+
+    @property
+    def row_weights(self) -> Float[np.ndarray, " rows"]:
+        return np.ones(self.rows) if self.weights is None else self.weights
+
+    @property
+    def usable_rows(self) -> Int[np.ndarray, " usable"]:
+        """The rows that a search may see: those with some weight, outside the test table."""
+        return np.flatnonzero(self.row_weights[: self.rows - self.test_rows] > 0)

@@ -1,0 +1,137 @@
+"""Columns to model inputs. Everything here is learnt from the rows given to `fit_encoder` alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from jaxtyping import Float, Int
+from numpy.typing import DTypeLike
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.subsets import Subset, genes_of
+
+MAX_LEVELS = 64
+"""A text column's commonest levels get an input each; the rest share the all-zero code."""
+
+_BLOCK_CELLS = 1 << 17
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """One entry for each input. The inputs of a gene are adjacent, and start at `starts[gene]`."""
+
+    column: Int[np.ndarray, " inputs"]
+    level: Int[np.ndarray, " inputs"]
+    """The text level that the input indicates, or -1 for a numeric column."""
+    mean: Float[np.ndarray, " inputs"]
+    """What an empty cell becomes."""
+    factor: Float[np.ndarray, " inputs"] | None
+    """Inputs are centred and multiplied by this, unless it is None."""
+    starts: Int[np.ndarray, " genes+1"]
+
+    @property
+    def genes(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def gene_of_input(self) -> Int[np.ndarray, " inputs"]:
+        return np.repeat(np.arange(self.genes), np.diff(self.starts))
+
+    def inputs_of(self, subset: Subset) -> Int[np.ndarray, " chosen"]:
+        genes = genes_of(subset)
+        if len(self.column) == self.genes:
+            return genes
+        first, counts = self.starts[genes], self.starts[genes + 1] - self.starts[genes]
+        return np.repeat(first - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+
+    def transform(
+        self,
+        values: Float[np.ndarray, "columns all_rows"],
+        rows: Int[np.ndarray, " rows"],
+        dtype: DTypeLike = np.float32,
+    ) -> Float[np.ndarray, "inputs+1 rows"]:
+        """The inputs, and a last one of zeros to pad with. Narrowing comes after centring."""
+        encoded = np.zeros((len(self.column) + 1, len(rows)), dtype)
+        for part in _blocks(len(self.column), len(rows)):
+            block = _cells(values, self.column[part], self.level[part], rows)
+            mean = self.mean[part, None]
+            np.copyto(block, mean, where=np.isnan(block))
+            if self.factor is not None:
+                with np.errstate(over="ignore", invalid="ignore"):
+                    block -= mean
+                    block *= self.factor[part, None]
+            np.clip(block, -_LARGEST, _LARGEST, out=encoded[part])
+        return encoded
+
+
+def fit_encoder(
+    dataset: Dataset, rows: Int[np.ndarray, " rows"], *, scale: bool = True, whiten: bool = False
+) -> Encoder:
+    """Learn levels, means and spreads from `rows`.
+
+    Numeric and two-level columns get unit variance. The indicators of other text columns are only
+    centred, which keeps rare levels small; `whiten` divides each by the root of its share instead,
+    which makes them an orthonormal basis for measuring correlation.
+    """
+    column, level = _inputs(dataset, rows)
+    weights = dataset.row_weights[rows] / dataset.row_weights[rows].sum()
+    mean, spread = np.zeros((2, len(column)))
+    for part in _blocks(len(column), len(rows)):
+        block = _cells(dataset.values, column[part], level[part], rows)
+        mean[part], spread[part] = _moments(block, weights)
+    indicator = np.bincount(column)[column] > 1
+    spread[indicator] = np.sqrt(mean[indicator]) if whiten else 1.0
+    factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
+    starts = np.searchsorted(dataset.gene_of_column[column], np.arange(dataset.gene_count + 1))
+    return Encoder(column, level, mean, factor if scale else None, starts)
+
+
+def _inputs(dataset: Dataset, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each input's column and level, in the order of the genes."""
+    pairs: list[tuple[int, int]] = []
+    for column in np.argsort(dataset.gene_of_column, kind="stable").tolist():
+        if dataset.levels[column] is None:
+            pairs.append((column, -1))
+            continue
+        codes = dataset.values[column, rows]
+        seen, counts = np.unique(codes[~np.isnan(codes)].astype(int), return_counts=True)
+        kept = np.sort(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]).tolist() or [0]
+        pairs += [(column, level) for level in (kept if len(kept) > 2 else kept[-1:])]
+    column_of_input, level_of_input = np.array(pairs).T
+    return column_of_input, level_of_input
+
+
+def _blocks(inputs: int, rows: int) -> list[slice]:
+    """Runs of inputs that fit the cache, so that no float64 copy of the table is ever made."""
+    step = max(1, _BLOCK_CELLS // max(rows, 1))
+    return [slice(start, min(start + step, inputs)) for start in range(0, inputs, step)]
+
+
+def _cells(
+    values: np.ndarray, column: np.ndarray, level: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    block = np.empty((len(column), len(rows)))
+    for cells, source in zip(block, column.tolist(), strict=True):
+        values[source].take(rows, out=cells, mode="clip")
+    if (text := level >= 0).any():
+        block[text] = np.where(np.isnan(block[text]), np.nan, block[text] == level[text, None])
+    return block
+
+
+def _moments(block: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each input's filled cells, and its spread once the empty ones hold that mean."""
+    empty = np.isnan(block)
+    # Measuring from one of its own cells gives a constant column a spread of exactly zero.
+    origin = np.nan_to_num(block[np.arange(len(block)), empty.argmin(axis=1)])
+    with np.errstate(over="ignore", invalid="ignore"):
+        block -= origin[:, None]
+        np.copyto(block, 0.0, where=empty)
+        filled = np.ones(len(block))
+        holed = empty.any(axis=1)
+        filled[holed] = np.einsum("ir,r->i", ~empty[holed], weights)
+        shift = np.einsum("ir,r->i", block, weights) / np.where(filled > 0, filled, 1.0)
+        block -= shift[:, None]
+        np.copyto(block, 0.0, where=empty)
+        block *= block
+        return origin + shift, np.sqrt(np.einsum("ir,r->i", block, weights))

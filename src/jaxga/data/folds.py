@@ -1,0 +1,125 @@
+"""The unit of work: a subset, a fold and a seed."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int, Shaped
+from numpy.typing import DTypeLike
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.encoding import Encoder, fit_encoder
+from jaxga.data.splits import Rows, Split, units_of
+from jaxga.data.subsets import Subset
+
+
+def fingerprint(*parts: object) -> str:
+    """A digest of arrays, by content, and of anything else, by its `repr`."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest.update(np.ascontiguousarray(part).data)
+        else:
+            digest.update(repr(part).encode() + b"\0")
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Some rows of a dataset, encoded with what one outer split's training rows taught."""
+
+    encoder: Encoder
+    rows: Rows
+    """The dataset's rows that `x` holds, in rising order."""
+    x: Float[np.ndarray, "inputs+1 rows"]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.x, self.encoder.column, self.encoder.level, self.encoder.starts)
+
+
+def make_view(
+    dataset: Dataset,
+    learn_from: Rows,
+    also: Rows | None = None,
+    *,
+    scale: bool = True,
+    dtype: DTypeLike = np.float32,
+) -> View:
+    """Encode the rows `learn_from` and `also`, learning from the first alone."""
+    rows = np.unique(learn_from if also is None else np.concatenate([learn_from, also]))
+    encoder = fit_encoder(dataset, learn_from, scale=scale)
+    return View(encoder, rows, encoder.transform(dataset.values, rows, dtype))
+
+
+class Side(NamedTuple):
+    """The training or the test rows of a fold."""
+
+    at: Int[np.ndarray, " rows"]
+    """Positions in the view."""
+    target: Shaped[np.ndarray, " rows"]
+    weights: Float[np.ndarray, " rows"]
+    units: Int[np.ndarray, " rows"]
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """What a fold says of its rows, apart from their inputs."""
+
+    train: Side
+    test: Side
+    classes: tuple[object, ...] | None
+    resamples: int
+    """How many bootstrap samples of the test units to score, after the test rows themselves."""
+
+    def training_weights(self, balanced: bool) -> Float[np.ndarray, " rows"]:
+        """The rows' weights; where `balanced`, scaled so that every class weighs the same."""
+        weights = self.train.weights
+        if not balanced or self.classes is None:
+            return weights
+        totals = np.bincount(self.train.target, weights)
+        return weights * weights.sum() / (totals[self.train.target] * np.count_nonzero(totals))
+
+
+@dataclass(frozen=True, eq=False)
+class Fold(Labels):
+    view: View
+    capacity: int
+    """The most training rows among its sibling folds, which so share one compiled shape."""
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.train, self.test, self.classes, self.resamples)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        sides = (*self.train, *self.test)
+        return fingerprint(
+            self.view.fingerprint, *sides, self.classes, self.capacity, self.resamples
+        )
+
+
+def make_folds(
+    dataset: Dataset, view: View, splits: Sequence[Split], *, capacity: int = 0, resamples: int = 0
+) -> list[Fold]:
+    weights = dataset.row_weights
+
+    def side(rows: Rows) -> Side:
+        at = np.searchsorted(view.rows, rows)
+        return Side(at, dataset.target[rows], weights[rows], units_of(dataset, rows))
+
+    capacity = max(capacity, *(len(split.train) for split in splits))
+    return [
+        Fold(side(split.train), side(split.test), dataset.classes, resamples, view, capacity)
+        for split in splits
+    ]
+
+
+class Job(NamedTuple):
+    subset: Subset
+    fold: Fold
+    seed: int

@@ -1,0 +1,119 @@
+"""Which rows train and which judge. Rows of one group always stay on one side."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxga.data.dataset import Dataset
+from jaxga.errors import JaxgaError
+
+Rows = Int[np.ndarray, " rows"]
+
+
+class Split(NamedTuple):
+    train: Rows
+    test: Rows
+
+
+def draw_folds(dataset: Dataset, rows: Rows, folds: int, rng: np.random.Generator) -> list[Split]:
+    """Stratified folds, fewer than asked for where a class could not reach them all."""
+    if dataset.order is not None:
+        edges = np.linspace(0.5, 1.0, folds + 1)
+        return [_forward(dataset, rows, edges[i], edges[i + 1]) for i in range(folds)]
+    folds = min(folds, require_units(dataset, rows, 2))
+    fold_of_row = _queue(dataset, rows, rng)[0] % folds
+    return [Split(rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(folds)]
+
+
+def draw_holdout(dataset: Dataset, rows: Rows, share: float, rng: np.random.Generator) -> Split:
+    """One stratified split that holds out `share` of the groups, or of the rows."""
+    if dataset.order is not None:
+        return _forward(dataset, rows, 1.0 - share, 1.0)
+    require_units(dataset, rows, 2)
+    place, units = _queue(dataset, rows, rng)
+    count = min(max(round(share * units), 1), units - 1)
+    held = (place + 1) * count // units > place * count // units
+    return Split(rows[~held], rows[held])
+
+
+def units_of(dataset: Dataset, rows: Rows) -> Int[np.ndarray, " rows"]:
+    """Codes from 0 for the independent units: groups where there are any, otherwise rows."""
+    if dataset.groups is None:
+        return np.arange(len(rows))
+    return np.unique(dataset.groups[rows], return_inverse=True)[1]
+
+
+def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
+    """How many units hold the rarest class, or an error that names it if they are too few."""
+    units = units_of(dataset, rows)
+    if dataset.classes is None:
+        fewest, owner = int(units.max()) + 1, "The table"
+    else:
+        counts = _units_by_class(dataset.target[rows], units)
+        rarest = int(np.where(counts > 0, counts, len(rows) + 1).argmin())
+        fewest, owner = int(counts[rarest]), f"Class {str(dataset.classes[rarest])!r}"
+    if fewest < needed:
+        unit = ("row" if dataset.groups is None else "group") + "s" * (fewest != 1)
+        raise JaxgaError(
+            f"{owner} has only {fewest} {unit}, and the splits need {needed}. "
+            "Add rows, or merge or remove rare classes."
+        )
+    return fewest
+
+
+def thin(
+    dataset: Dataset, rows: Rows, limit: int, rng: np.random.Generator
+) -> tuple[Rows, Float[np.ndarray, " all_rows"]]:
+    """At most `limit` rows that spare the rare classes, and weights that undo the imbalance."""
+    strata = np.zeros(len(rows), int) if dataset.classes is None else dataset.target[rows]
+    counts = np.bincount(strata)
+    weights, kept, room = dataset.row_weights.copy(), [], limit
+    for done, stratum in enumerate(np.argsort(counts, kind="stable")):
+        members = rows[strata == stratum]
+        sample = rng.permutation(members)[: room // (len(counts) - done)]
+        weights[sample] *= len(members) / max(len(sample), 1) * limit / len(rows)
+        room -= len(sample)
+        kept.append(sample)
+    return np.sort(np.concatenate(kept)), weights
+
+
+def _units_by_class(target: np.ndarray, units: np.ndarray) -> np.ndarray:
+    classes = int(target.max()) + 1
+    return np.bincount(np.unique(units * classes + target) % classes, minlength=classes)
+
+
+def _queue(dataset: Dataset, rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+    """Line the units up by their rarest class, at random within it. Returns each row's place.
+
+    Dealing folds from this queue stratifies groups in linear time, and really shuffles them:
+    `StratifiedGroupKFold` does neither.
+    """
+    units = units_of(dataset, rows)
+    count = int(units.max()) + 1
+    stratum = np.zeros(count, int)
+    if dataset.classes is not None:
+        target = dataset.target[rows]
+        rarity = np.argsort(np.argsort(-_units_by_class(target, units), kind="stable"))
+        np.maximum.at(stratum, units, rarity[target])
+    return np.argsort(np.lexsort((rng.permutation(count), stratum)))[units], count
+
+
+def _forward(dataset: Dataset, rows: Rows, start: float, end: float) -> Split:
+    """Test on the stretch of time between two quantiles, and train on everything before it."""
+    assert dataset.order is not None
+    time = dataset.order[rows]
+    moments = np.unique(time)
+    first, last = round(start * len(moments)), round(end * len(moments))
+    if not 0 < first < last:
+        raise JaxgaError(f"The order column has too few distinct times ({len(moments)}) to split.")
+    test = rows[(time >= moments[first]) & (time <= moments[last - 1])]
+    train = rows[time < moments[first]]
+    if dataset.groups is not None:
+        train = train[~np.isin(dataset.groups[train], dataset.groups[test])]
+        if not len(train):
+            raise JaxgaError(
+                "Every group has both early and late rows, so no split can keep groups apart and "
+                "look forward. Pass --groups none, or leave out --order-by."
+            )
+    return Split(train, test)

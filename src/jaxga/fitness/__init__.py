@@ -1,0 +1,1 @@
+"""Jobs in, scores out: networks, scikit-learn estimators, metrics and the score store."""

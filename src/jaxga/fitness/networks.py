@@ -1,0 +1,41 @@
+"""A subset's score is that of a network trained on it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxga.data.folds import Job
+from jaxga.fitness.identity import metric_identity
+from jaxga.fitness.metrics import Metric, Outputs
+from jaxga.training.program import forward
+from jaxga.training.trainer import PopulationTrainer, target_scale
+
+
+@dataclass(frozen=True)
+class FittedNetwork:
+    """Plain NumPy, so that it can be pickled on one device and used on another."""
+
+    parameters: np.ndarray
+    sizes: tuple[int, ...]
+    centre: float
+    spread: float
+
+    def outputs(self, x: np.ndarray) -> Outputs:
+        padded = np.pad(x.astype(np.float32), ((0, self.sizes[0] - len(x)), (0, 0)))
+        outputs = np.asarray(forward(self.parameters, padded, self.sizes, "float32"), np.float64)
+        return outputs[None] * self.spread + self.centre
+
+
+class NetworkModel:
+    def __init__(self, trainer: PopulationTrainer, metric: Metric) -> None:
+        self.trainer, self.metric = trainer, metric
+        self.identity = (*trainer.identity, metric_identity(metric))
+
+    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Sequence[int], Sequence[np.ndarray]]]:
+        for trained in self.trainer.train(jobs):
+            yield trained.positions, list(self.metric.on_fold(trained.outputs, trained.fold))
+
+    def refit(self, job: Job) -> FittedNetwork:
+        (trained,) = self.trainer.train([job])
+        return FittedNetwork(trained.parameters[0], trained.sizes, *target_scale(job.fold))

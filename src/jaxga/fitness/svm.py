@@ -1,0 +1,61 @@
+"""The paper's SVM: scikit-learn's `SVC` with an RBF kernel, gamma one over the chosen inputs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+from sklearn import config_context
+from sklearn.svm import SVC, SVR
+
+from jaxga.data.folds import Labels
+from jaxga.fitness.estimators import EstimatorModel, Recipe
+from jaxga.fitness.metrics import Metric
+
+MOST_KERNEL_CELLS = 25_000_000
+"""Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""
+
+
+def rbf_kernel(
+    left: Float[np.ndarray, "a inputs"], right: Float[np.ndarray, "b inputs"]
+) -> Float[np.ndarray, "a b"]:
+    """exp(-|l - r|^2 / inputs), with the whole exponent from one matrix product."""
+    centre, root = right.mean(axis=0), np.sqrt(2 / left.shape[1])
+    left, right = (left - centre) * root, (right - centre) * root
+    left = np.column_stack([left, -0.5 * (left**2).sum(axis=1), np.ones(len(left))])
+    right = np.column_stack([right, np.ones(len(right)), -0.5 * (right**2).sum(axis=1)])
+    exponent = left @ right.T
+    return np.exp(exponent, out=exponent)
+
+
+@dataclass(frozen=True)
+class SvmRecipe(Recipe):
+    """NumPy computes a kernel several times faster than libsvm, and outside the GIL."""
+
+    def score(self, train: np.ndarray, x: np.ndarray, fold: Labels) -> np.ndarray:
+        cells = len(train) * max(len(train), len(x))
+        if fold.classes is None or self.metric.scorer is not None or cells > MOST_KERNEL_CELLS:
+            return super().score(train, x, fold)
+        with np.errstate(over="ignore"), config_context(True, skip_parameter_validation=True):
+            kernel = rbf_kernel(train, train)
+            if not np.isfinite(kernel.diagonal()).all():
+                return np.full(1 + fold.resamples, np.nan)
+            if len(fold.classes) > 2:
+                precomputed = Recipe(SVC(kernel="precomputed"), self.metric, self.balanced)
+                return precomputed.score(kernel, rbf_kernel(x, train), fold)
+            weights = fold.training_weights(self.balanced)
+            svc = SVC(kernel="precomputed")
+            svc.fit(kernel, fold.train.target, weights if (weights != 1).any() else None)
+            outputs = np.zeros((1, 2, len(x)))
+            outputs[0, 1] = rbf_kernel(x, train[svc.support_]) @ svc.dual_coef_[0] + svc.intercept_
+        return self.metric.on_fold(outputs, fold)[0]
+
+
+def svm_model(metric: Metric, regression: bool, n_jobs: int | None) -> EstimatorModel:
+    if regression:
+        from sklearn.compose import TransformedTargetRegressor
+        from sklearn.preprocessing import StandardScaler
+
+        estimator = TransformedTargetRegressor(SVR(gamma="auto"), transformer=StandardScaler())
+    else:
+        estimator = SVC(gamma="auto", random_state=22)
+    return EstimatorModel(SvmRecipe(estimator, metric, metric.balanced), n_jobs, prefer="threads")

@@ -1,0 +1,1 @@
+"""The network, the population trainer and the devices that it runs on."""

@@ -1,0 +1,83 @@
+"""A narrow layer's matrix products, spelt out so that XLA's CPU compiler vectorises them.
+
+The matrix libraries behind `jnp.matmul` spend as long packing an 18 x 16 operand as multiplying
+it. A sum of broadcast products instead becomes one loop over the rows, with the weights in
+registers and the bias and the ReLU fused in. The barriers keep XLA from computing a layer again
+inside each of its consumers.
+"""
+
+import operator
+from collections.abc import Iterable
+from functools import reduce
+
+import jax
+import jax.numpy as jnp
+from jax.lax import optimization_barrier
+from jaxtyping import Array, Float
+
+LANES = 16
+WIDEST = 24
+"""Wider layers run out of vector registers."""
+MOST_CELLS = 12_288
+"""Larger activations fall out of the first-level cache."""
+
+
+def suits(outputs: int, inputs: int, rows: int) -> bool:
+    """Whether the spelt-out form beats the library for a layer of this size."""
+    width = max(outputs, inputs)
+    return width <= WIDEST and width * rows <= MOST_CELLS and rows % LANES == 0
+
+
+def total(terms: Iterable[Array]) -> Array:
+    return reduce(operator.add, terms)
+
+
+def _product(kernel: Float[Array, "out in"], x: Float[Array, "in rows"]) -> Array:
+    return total(kernel[:, i : i + 1] * x[i : i + 1] for i in range(len(x)))
+
+
+def _sum_lanes(lanes: Float[Array, "... lanes"]) -> Array:
+    """Rows are summed a vector at a time; a dot product then adds up each vector's lanes."""
+    return optimization_barrier(lanes) @ optimization_barrier(jnp.ones(LANES, lanes.dtype))
+
+
+@jax.custom_vjp
+def affine(
+    kernel: Float[Array, "out in"], bias: Float[Array, "out 1"], x: Float[Array, "in rows"]
+) -> Float[Array, "out rows"]:
+    """`kernel @ x + bias`."""
+    return _product(kernel, x) + bias
+
+
+def _forward(kernel: Array, bias: Array, x: Array) -> tuple[Array, tuple[Array, Array]]:
+    return _product(kernel, x) + bias, (kernel, x)
+
+
+def _backward(saved: tuple[Array, Array], error: Array) -> tuple[Array, Array, Array]:
+    kernel, x = saved
+    error = optimization_barrier(error)
+    errors = error.reshape(len(error), 1, -1, LANES)
+    inputs = x.reshape(1, len(x), -1, LANES)
+    tiles = range(inputs.shape[2])
+    return (
+        _sum_lanes(total(errors[:, :, t] * inputs[:, :, t] for t in tiles)),
+        _sum_lanes(total(errors[:, :, t] for t in tiles)),
+        _product(kernel.T, error),
+    )
+
+
+affine.defvjp(_forward, _backward)
+
+
+@jax.custom_vjp
+def relu(z: Array) -> Array:
+    """A ReLU that stores its output once, and differentiates from that."""
+    return jnp.maximum(z, 0)
+
+
+def _relu_forward(z: Array) -> tuple[Array, Array]:
+    active = optimization_barrier(jnp.maximum(z, 0))
+    return active, active
+
+
+relu.defvjp(_relu_forward, lambda active, error: (jnp.where(active > 0, error, 0),))
