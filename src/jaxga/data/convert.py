@@ -1,0 +1,104 @@
+"""Arrays and data frames from Python callers, as a Dataset."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float
+
+from jaxga import limits
+from jaxga.data.coding import code_columns, code_groups, code_target
+from jaxga.data.dataset import Dataset
+from jaxga.data.names import count, distinct, find_columns
+from jaxga.errors import JaxgaError
+
+
+def to_dataset(
+    X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, task: str | None = None
+) -> Dataset:
+    """Code a 2-D array, or a pandas or polars frame. Every column stays; rows pair by position."""
+    frame = _frame(X)
+    rows, columns = frame.shape
+    if rows < limits.MIN_ROWS:
+        raise JaxgaError(f"X has {count(rows, 'sample')}; at least {limits.MIN_ROWS} are needed.")
+    if not columns:
+        raise JaxgaError("X has no columns.")
+    target, classes = code_target(_series(y, "y", frame.index), task)
+    values, levels = code_columns(frame, range(columns))
+    return Dataset(
+        values=values,
+        names=tuple(frame.columns),
+        levels=tuple(levels),
+        target=target,
+        classes=classes,
+        groups=None if groups is None else code_groups(_series(groups, "groups", frame.index)),
+        weights=None if sample_weight is None else _weights(sample_weight, frame.index),
+    )
+
+
+def recode(X: Any, like: Dataset) -> Float[np.ndarray, "columns rows"]:
+    """Code new rows as `like` was coded. A level that it never saw is NaN.
+
+    Columns pair by name where both sides have names, and otherwise by position.
+    """
+    frame = _frame(X)
+    names = list(frame.columns)
+    if names != _numbered(len(names)) and list(like.names) != _numbered(len(like.names)):
+        return code_columns(frame, find_columns(names, like.names, "X"), like.levels)[0]
+    if set(like.names) == set(names):
+        return code_columns(frame, find_columns(names, like.names, "X"), like.levels)[0]
+    if len(names) != len(like.names):
+        raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(like.names)} were fitted.")
+    return code_columns(frame, range(len(names)), like.levels)[0]
+
+
+def _numbered(columns: int) -> list[str]:
+    return [f"x{position}" for position in range(columns)]
+
+
+def _frame(X: Any) -> pd.DataFrame:
+    """X as a pandas frame with distinct names."""
+    if not hasattr(X, "columns"):
+        if hasattr(X, "toarray"):
+            raise JaxgaError("X is sparse, which is not supported. Pass X.toarray().")
+        X = np.asarray(X)
+        if X.ndim != 2:
+            raise JaxgaError(f"X has shape {X.shape}; it must be 2-D, rows by columns.")
+    limits.check_table_size(*X.shape)
+    if isinstance(X, np.ndarray):
+        X = pd.DataFrame(X, copy=False)
+    elif not isinstance(X, pd.DataFrame):
+        X = X.to_pandas()
+    if any(dtype.kind == "c" for dtype in set(X.dtypes)):
+        raise JaxgaError("Complex data not supported: X must hold real numbers or text.")
+    frame, names = X.copy(deep=False), list(X.columns)
+    unnamed = names == list(range(len(names)))
+    frame.columns = _numbered(len(names)) if unnamed else distinct(map(str, names))
+    return frame
+
+
+def _series(data: Any, name: str, index: pd.Index) -> pd.Series:
+    """One value for each row of X."""
+    if hasattr(data, "to_pandas"):
+        data = data.to_pandas()
+    if isinstance(data, pd.DataFrame) and data.shape[1] == 1:
+        data = data.iloc[:, 0]
+    if not isinstance(data, pd.Series):
+        data = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+        data = data[:, 0] if data.shape[1:] == (1,) else data
+    if data.shape != index.shape:
+        raise JaxgaError(
+            f"{name} has shape {data.shape}; it needs one value for each of {len(index):,} rows."
+        )
+    return pd.Series(data).set_axis(index).rename(name)
+
+
+def _weights(data: Any, index: pd.Index) -> np.ndarray:
+    if np.ndim(data) == 0 and np.isscalar(data):
+        data = np.full(len(index), data)
+    weights = code_columns(_series(data, "sample_weight", index).to_frame(), [0], [None])[0][0]
+    if not (weights >= 0).all():
+        raise JaxgaError("sample_weight must hold no negative number and no NaN.")
+    if not weights.any():
+        raise JaxgaError("sample_weight is zero in every row; at least one weight must be above.")
+    return weights

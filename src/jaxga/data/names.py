@@ -1,0 +1,79 @@
+"""Names and labels as people type them: case and padding do not count."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from jaxga.errors import JaxgaError
+
+
+def spell(value: object) -> str:
+    """A cell as text, without padding. Whole numbers have no decimal point."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return unicodedata.normalize("NFC", " ".join(str(value).split()))
+
+
+def fold(value: object) -> str:
+    """What two spellings of one name or label have in common."""
+    return unicodedata.normalize("NFKC", spell(value)).casefold()
+
+
+def quote(value: object) -> str:
+    """A name or cell for a one-line message."""
+    text = spell(value)
+    return repr(text if len(text) <= 40 else text[:39] + "…")
+
+
+def listing(items: Sequence[object], most: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(map(quote, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def count(number: int, noun: str) -> str:
+    """'1 row' or '1,200 rows'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Number the repeats: a, a, a become a, a_2, a_3."""
+    result = list(names)
+    taken, copies = set(result), dict[str, int]()
+    for position, name in enumerate(result):
+        if name in copies:
+            while result[position] in taken:
+                copies[name] += 1
+                result[position] = f"{name}_{copies[name]}"
+            taken.add(result[position])
+        copies.setdefault(name, 1)
+    return result
+
+
+def find_column(names: Sequence[str], wanted: str, option: str) -> int:
+    """The position of `wanted` in `names`. `option` says in an error who asked for it."""
+    return find_columns(names, [wanted], option)[0]
+
+
+def find_columns(names: Sequence[str], wanted: Iterable[str], option: str) -> list[int]:
+    """`find_column` for many names at once."""
+    exact = {name: position for position, name in enumerate(names)}
+    loose: dict[str, list[str]] = {}
+    for name in names:
+        loose.setdefault(fold(name), []).append(name)
+
+    def find(name: str) -> int:
+        matches = [name] if name in exact else loose.get(fold(name), [])
+        if len(matches) == 1:
+            return exact[matches[0]]
+        if matches:
+            raise JaxgaError(f"{option}: {quote(name)} fits {listing(matches)}. Spell it exactly.")
+        close = difflib.get_close_matches(fold(name), loose, n=1)
+        hint = (
+            f"Did you mean {quote(loose[close[0]][0])}?"
+            if close
+            else f"The columns are {listing(names, 12)}."
+        )
+        raise JaxgaError(f"{option}: there is no column {quote(name)}. {hint}")
+
+    return [find(name) for name in wanted]
