@@ -22,6 +22,8 @@ from jaxga.errors import JaxgaError
 Bytes = bytes | mmap.mmap
 
 _BLOCK = 1 << 16
+# A table has too few words to tell more code pages apart: with all of them, Köln reads as K闤n.
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NULLS = sorted(
     {pad + s for m in cells.MISSING for s in (m, m.upper(), "NaN") for pad in ("", " ")}
@@ -35,9 +37,11 @@ def to_utf8(data: Bytes) -> tuple[Bytes, tuple[str, ...]]:
     end = start + _BLOCK
     while not data[end - 1 : end].isascii():  # never cut the sample inside a character
         end += 4
-    match = charset_normalizer.from_bytes(data[start:end]).best()
+    match = charset_normalizer.from_bytes(data[start:end], cp_isolation=_ENCODINGS).best()
     if match is None:
-        raise JaxgaError("The file is not text, Excel, Parquet or ARFF. Save it as CSV.")
+        raise JaxgaError(
+            "The file is not text in a known encoding, Excel or Parquet. Save it as UTF-8."
+        )
     if match.encoding in ("ascii", "utf_8") and not match.bom:
         return data, ()
     note = f"Read the text as {match.encoding}; if letters look wrong, save it as UTF-8."

@@ -1,0 +1,105 @@
+"""Arrays and frames become the same Dataset as a file does."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jaxga.data.convert import recode, to_dataset
+from jaxga.data.read import read_table
+from jaxga.data.roles import assign_roles
+from jaxga.errors import JaxgaError
+
+X = np.arange(24.0).reshape(12, 2)
+Y = np.arange(12) % 2
+MIXED = {
+    "whole": [1, None, 3] * 4,
+    "flag": [True, False, None] * 4,
+    "text": ["b", None, "a"] * 4,
+    "kind": ["y", "x", "x"] * 4,
+    "flat": [0.5] * 12,
+}
+
+
+def test_array():
+    data = to_dataset(X.astype(np.float32), np.array([" b", "a"])[Y], sample_weight=Y)
+    assert (data.names, data.levels, data.classes) == (("x0", "x1"), (None, None), ("a", " b"))
+    assert data.values.dtype == data.weights.dtype == np.float64
+    assert data.values.flags.c_contiguous
+    np.testing.assert_array_equal(data.values, X.T)
+    np.testing.assert_array_equal(recode(X[:1], data), X[:1].T)
+
+
+@pytest.mark.parametrize("labels", [(False, True), ("2", "10"), (-1, 7), (1.0, 2.0)])
+def test_classes_are_the_callers_values(labels):
+    assert repr(to_dataset(X, [labels[code] for code in Y]).classes) == repr(labels)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(MIXED),
+        pd.DataFrame(MIXED).convert_dtypes().astype({"kind": "category"}),
+        pd.DataFrame(MIXED).convert_dtypes(dtype_backend="pyarrow"),
+        pl.DataFrame(MIXED).cast({"kind": pl.Categorical}),
+    ],
+)
+def test_frames(frame):
+    data = to_dataset(frame, Y)
+    assert data.levels == (None, None, ("a", "b"), ("x", "y"), None)
+    expected = [[1, np.nan, 3], [1, 0, np.nan], [1, np.nan, 0], [1, 0, 0], [0.5] * 3]
+    np.testing.assert_array_equal(data.values[:, :3], expected)
+    np.testing.assert_array_equal(recode(frame, data), data.values)
+
+
+def test_recode_matches_names_and_blanks_an_unseen_level():
+    data = to_dataset(pd.DataFrame({"n": range(12), "text": ["a", "b"] * 6}), Y)
+    new = pd.DataFrame({"text": ["B ", "c"], "n": [5, 6]})
+    np.testing.assert_array_equal(recode(new, data), [[5, 6], [1, np.nan]])
+    with pytest.raises(JaxgaError, match="no column 'n'"):
+        recode(new[["text"]], data)
+    with pytest.raises(JaxgaError, match="3 columns"):
+        recode(np.zeros((2, 3)), data)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"X": X[:, 0]}, "2-D"),
+        ({"X": X[:3], "y": Y[:3]}, "3 samples"),
+        ({"X": np.where(X == 7, np.inf, X)}, "Row 3, column 'x1' is infinite"),
+        ({"y": Y[:5]}, "y has shape"),
+        ({"y": np.where(Y, np.nan, 1)}, "needs a target"),
+        ({"groups": [None] * 12}, "needs a group"),
+        ({"sample_weight": -Y}, "negative"),
+        ({"sample_weight": 0 * Y}, "zero"),
+        ({"task": "ranking"}, "'classification' or 'regression'"),
+    ],
+)
+def test_errors(arguments, message):
+    with pytest.raises(JaxgaError, match=message):
+        to_dataset(**{"X": X, "y": Y} | arguments)
+
+
+@settings(max_examples=15, derandomize=True, deadline=None, database=None)
+@given(seed=st.integers(0, 2**32), target=st.sampled_from(["word", "whole", "flag", "real"]))
+def test_both_routes_give_one_dataset(tmp_path_factory, seed, target):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "real": 1.7e9 + rng.normal(size=40),
+            "holes": np.where(rng.random(40) < 0.2, np.nan, rng.random(40)),
+            "whole": rng.choice([2, 10, -1], 40),
+            "flag": rng.random(40) < 0.5,
+            "word": rng.choice(["red", "Red", "blue", "none"], 40),
+            "subject": rng.choice(["s1", "s2", "s10"], 40),
+        }
+    )
+    path = tmp_path_factory.mktemp("routes") / "table.csv"
+    frame.to_csv(path, index=False)
+    filed = assign_roles(read_table(path), target=target).dataset
+    features = frame.drop(columns=[target, "subject"])
+    direct = to_dataset(features, frame[target], groups=frame["subject"])
+    np.testing.assert_equal(vars(filed), vars(direct))
