@@ -201,6 +201,11 @@ def test_excel(read):
         read(CLEAN, sheet="Data")
 
 
+def test_excel_numbers_typed_as_text(read):
+    rows = [["a", "b"], ["1,5", "1.234"], [2.125, "12.000"]]
+    assert read(workbook(Data=rows)).frame.to_dict("list") == {"a": [1.5, 2.125], "b": [1234, 12e3]}
+
+
 def test_parquet(read):
     assert_clean(read(EXPECTED.to_parquet()))
 

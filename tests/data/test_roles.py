@@ -57,7 +57,7 @@ def test_task():
 
 
 def test_case_and_spaces_do_not_split_labels():
-    data = assign_roles(table({"class": ["No", "yes", "no ", "No", " YES", "yes"] * 10})).dataset
+    data = assign_roles(table({"class": ["No", "yes", "no ", "No", " YES.", "yes"] * 10})).dataset
     assert data.classes == ("No", "yes")
     assert data.target[:6].tolist() == [0, 1, 0, 0, 1, 1]
 

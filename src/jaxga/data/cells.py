@@ -57,6 +57,14 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
     return marks
 
 
+def usual_decimal(cells: Sequence[str], default: str | None) -> str | None:
+    """The one decimal mark that a sample proves; else the default, unless a number has a comma."""
+    marks = decimal_marks(cells)
+    if len(marks) == 1:
+        return marks.pop()
+    return None if any("," in cell and is_number(cell) for cell in cells) else default
+
+
 def without_unit(cells: Sequence[str]) -> Sequence[str]:
     """The cells less their unit, where all have the same one: '$5', '5%' or '5 kg'."""
     units, bare = set(), []

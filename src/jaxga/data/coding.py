@@ -32,7 +32,7 @@ class Cells:
     @classmethod
     def of(cls, column: pd.Series) -> "Cells":
         try:
-            codes, unique = pd.factorize(column.array)
+            codes, unique = pd.factorize(column)
         except (TypeError, NotImplementedError):
             raise JaxgaError(
                 f"Column {quote(column.name)} holds lists or other objects. Leave it out."

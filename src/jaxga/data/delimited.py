@@ -23,7 +23,7 @@ Bytes = bytes | mmap.mmap
 
 _BLOCK = 1 << 16
 # A table has too few words to tell more code pages apart: with all of them, Köln reads as K闤n.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _NULLS = sorted(
     {pad + s for m in cells.MISSING for s in (m, m.upper(), "NaN") for pad in ("", " ")}
@@ -72,7 +72,7 @@ def read_delimited(data: Bytes, decimal: str | None, header: bool | None) -> Gri
         layout.header[0] = re.sub(r"^# (?=.)", "", layout.header[0])
 
     sample = [cell.strip() for row in rows[layout.start :] for cell in row[:200]]
-    mark = decimal or _find_decimal(sample, delimiter)
+    mark = decimal or cells.usual_decimal(sample, None if delimiter == ";" else ".")
     body = pa.py_buffer(data)[offset:]
     quoted = data.find(b'"', offset) >= 0
     block = min(max(1 << 22, 400 * max(map(len, head))), 1 << 25)
@@ -141,14 +141,6 @@ def _fit(row: list[str], last: Sequence[str], width: int, delimiter: str) -> lis
     if len(row) == width - 1 > 1 and last and last[-1].strip():  # R leaves row names unnamed
         return ["", *row]
     return (row + [""] * width)[:width]
-
-
-def _find_decimal(sample: Sequence[str], delimiter: str) -> str | None:
-    marks = cells.decimal_marks(sample)
-    if len(marks) == 1:
-        return marks.pop()
-    commas = any("," in cell and cells.is_number(cell) for cell in sample)
-    return None if commas or delimiter == ";" else "."
 
 
 def _check_size(data: Bytes, head: Sequence[bytes], width: int) -> None:

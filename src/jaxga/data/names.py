@@ -1,4 +1,4 @@
-"""Names and labels as people type them: case and padding do not count."""
+"""Names and labels as people type them: case, padding and a closing full stop do not count."""
 
 import difflib
 import unicodedata
@@ -11,12 +11,13 @@ def spell(value: object) -> str:
     """A cell as text, without padding. Whole numbers have no decimal point."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
-    return unicodedata.normalize("NFC", " ".join(str(value).split()))
+    return unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
 
 
 def fold(value: object) -> str:
     """What two spellings of one name or label have in common."""
-    return unicodedata.normalize("NFKC", spell(value)).casefold()
+    text = unicodedata.normalize("NFKC", spell(value)).casefold()
+    return text.removesuffix(".") if text[-2:-1].isalpha() else text
 
 
 def quote(value: object) -> str:

@@ -7,6 +7,7 @@ import re
 import sys
 import warnings
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,6 +17,7 @@ import pandas as pd
 import pyarrow as pa
 
 from jaxga import limits
+from jaxga.data.cells import usual_decimal
 from jaxga.data.delimited import Bytes, read_delimited, to_utf8
 from jaxga.data.grid import Grid, to_frame
 from jaxga.data.layout import SAMPLE_ROWS, find_layout
@@ -105,21 +107,26 @@ def _read_workbook(
     data: Bytes, sheet: str | None, decimal: str | None, header: bool | None
 ) -> Grid:
     rows, notes = _sheet_rows(data, sheet)
+    typed_in = [cell.strip() for row in rows[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
+    mark = decimal or usual_decimal(typed_in, ".")
 
     def text(cell: object) -> str:
-        return spell(cell).replace(".", decimal or ".") if isinstance(cell, float) else spell(cell)
+        return spell(cell).replace(".", mark or ".") if isinstance(cell, float) else spell(cell)
 
     def column(cells: tuple[object, ...]) -> pa.ChunkedArray:
         values = [None if cell == "" else cell for cell in cells]
         if set(map(type, values)) <= {float, int, type(None)}:
-            return pa.chunked_array([values], pa.float64())
+            numbers = pa.chunked_array([values], pa.float64())
+            with suppress(pa.ArrowInvalid):
+                return numbers.cast(pa.int64())
+            return numbers
         return pa.chunked_array([[None if v is None else text(v) for v in values]], pa.string())
 
     lines = np.arange(1, len(rows) + 1)
     sample = [[text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
     layout = find_layout(sample, range(1, len(sample) + 1), header)
     columns = [column(cells) for cells in zip(*rows[layout.start :], strict=True)]
-    return Grid(columns, layout.header, lines[layout.start :], notes + layout.notes)
+    return Grid(columns, layout.header, lines[layout.start :], notes + layout.notes, mark)
 
 
 def _sheet_rows(data: Bytes, sheet: str | None) -> tuple[list[list[Any]], tuple[str, ...]]:
