@@ -99,15 +99,13 @@ def code_columns(
 ) -> tuple[np.ndarray, list[Levels]]:
     """Values and levels of the columns at these positions.
 
-    With `like`, columns are coded by those levels, and any other level is NaN.
+    With `like`, columns are coded by those levels, and any other level is NaN. The values may be
+    a view of the frame: do not write to them.
     """
-    values = np.empty((len(columns), len(frame)))
     levels: list[Levels] = [None] * len(columns) if like is None else list(like)
     kinds = [dtype.kind for dtype in frame.dtypes]
     plain = np.array([kinds[c] in "biuf" and levels[at] is None for at, c in enumerate(columns)])
-    for start, end in _runs(np.where(plain, columns, -2), max(1, 2**20 // max(len(frame), 1))):
-        block = frame.iloc[:, columns[start] : columns[start] + end - start]
-        values[start:end] = block.to_numpy(np.float64, na_value=np.nan).T
+    values = _plain_values(frame, np.where(plain, columns, -2))
     for at in np.flatnonzero(~plain).tolist() if len(columns) else ():
         column, known = frame.iloc[:, columns[at]], levels[at]
         if kinds[columns[at]] in "mM" and known is None:
@@ -209,6 +207,19 @@ def _are_strays(counts: np.ndarray, words: np.ndarray, real: np.ndarray) -> bool
     if real.sum() > 12:
         return bool(number_rows > word_rows or words.sum() <= 3)
     return bool(number_rows > word_rows and word_rows <= max(2, 0.05 * number_rows))
+
+
+def _plain_values(frame: pd.DataFrame, positions: np.ndarray) -> np.ndarray:
+    """The numeric columns at these positions, with a row left unset for each negative one."""
+    if len(positions) and positions[0] >= 0 and (np.diff(positions) == 1).all():
+        block = frame.iloc[:, positions[0] : positions[-1] + 1]
+        if set(block.dtypes) == {np.dtype(np.float64)}:  # pandas holds these just as a Dataset does
+            return np.ascontiguousarray(block.to_numpy().T)
+    values = np.empty((len(positions), len(frame)))
+    for start, end in _runs(positions, max(1, 2**20 // max(len(frame), 1))):
+        block = frame.iloc[:, positions[start] : positions[end - 1] + 1]
+        values[start:end] = block.to_numpy(np.float64, na_value=np.nan).T
+    return values
 
 
 def _runs(positions: np.ndarray, longest: int) -> Iterator[tuple[int, int]]:

@@ -26,7 +26,7 @@ def to_dataset(
     target, classes = code_target(_series(y, "y", frame.index), task)
     values, levels = code_columns(frame, range(columns))
     return Dataset(
-        values=values,
+        values=np.require(values, requirements="O"),  # never a view of the caller's X
         names=tuple(frame.columns),
         levels=tuple(levels),
         target=target,
@@ -43,9 +43,8 @@ def recode(X: Any, like: Dataset) -> Float[np.ndarray, "columns rows"]:
     """
     frame = _frame(X)
     names = list(frame.columns)
-    if names != _numbered(len(names)) and list(like.names) != _numbered(len(like.names)):
-        return code_columns(frame, find_columns(names, like.names, "X"), like.levels)[0]
-    if set(like.names) == set(names):
+    named = names != _numbered(len(names)) and list(like.names) != _numbered(len(like.names))
+    if named or set(like.names) == set(names):
         return code_columns(frame, find_columns(names, like.names, "X"), like.levels)[0]
     if len(names) != len(like.names):
         raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(like.names)} were fitted.")
@@ -94,11 +93,11 @@ def _series(data: Any, name: str, index: pd.Index) -> pd.Series:
 
 
 def _weights(data: Any, index: pd.Index) -> np.ndarray:
-    if np.ndim(data) == 0 and np.isscalar(data):
+    if np.isscalar(data):
         data = np.full(len(index), data)
     weights = code_columns(_series(data, "sample_weight", index).to_frame(), [0], [None])[0][0]
     if not (weights >= 0).all():
         raise JaxgaError("sample_weight must hold no negative number and no NaN.")
     if not weights.any():
-        raise JaxgaError("sample_weight is zero in every row; at least one weight must be above.")
-    return weights
+        raise JaxgaError("sample_weight is zero in every row; at least one must be positive.")
+    return weights.copy()

@@ -162,9 +162,9 @@ def _parse(
         ragged.append(row)
         return "skip" if len(ragged) <= 10_000 else "error"
 
-    def read(careful: bool) -> pa.Table:
+    def read(text: pa.Buffer, types: pa.Schema | None = None, careful: bool = False) -> pa.Table:
         return pa.csv.read_csv(
-            pa.BufferReader(body),
+            pa.BufferReader(text),
             pa.csv.ReadOptions(
                 column_names=list(map(str, range(width))), block_size=block, use_threads=not careful
             ),
@@ -175,6 +175,7 @@ def _parse(
                 invalid_row_handler=set_aside if careful else None,
             ),
             pa.csv.ConvertOptions(
+                column_types=types,
                 null_values=_NULLS,
                 strings_can_be_null=True,
                 true_values=["True", "TRUE", "true"],
@@ -183,11 +184,17 @@ def _parse(
             ),
         )
 
-    try:
-        table = read(careful=False)
-    except pa.ArrowInvalid:
+    table = None
+    if len(body) > 4 * block:  # told the types, pyarrow need not keep every block's text
+        with suppress(pa.ArrowInvalid):
+            start = body[: block // 4].to_pybytes().rpartition(b"\n")[0]
+            table = read(body, read(pa.py_buffer(start)).schema)
+    if table is None:
+        with suppress(pa.ArrowInvalid):
+            table = read(body)
+    if table is None:
         try:
-            table = read(careful=True)  # only a single thread knows the number of a row
+            table = read(body, careful=True)  # only a single thread knows the number of a row
         except pa.ArrowInvalid:
             raise JaxgaError(
                 f"The rows do not all have {width} cells. Look for a quote that is never closed,"

@@ -149,11 +149,8 @@ def _code(
     if not kept:
         why = _left_out(left_out) or "every column has another role"
         raise JaxgaError(f"No feature is left to select from: {why}.")
-    for to, at in enumerate(kept):  # in place: a copy would double the memory
-        if to != at:
-            values[to] = values[at]
     features = tuple(names[at] for at in kept), tuple(levels[at] for at in kept)
-    return Dataset(values[: len(kept)], *features, codes, classes), left_out
+    return Dataset(values[kept] if reasons else values, *features, codes, classes), left_out
 
 
 def _append(
