@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
+from jaxga.data.subsets import Subset, genes_of
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -49,3 +51,10 @@ class Dataset:
     def usable_rows(self) -> Int[np.ndarray, " usable"]:
         """The rows that a search may see: those with some weight, outside the test table."""
         return np.flatnonzero(self.row_weights[: self.rows - self.test_rows] > 0)
+
+    def columns_of(self, subset: Subset) -> Int[np.ndarray, " chosen"]:
+        genes = genes_of(subset)
+        return genes if self.genes is None else np.flatnonzero(np.isin(self.genes, genes))
+
+    def names_of(self, subset: Subset) -> list[str]:
+        return [self.names[column] for column in self.columns_of(subset).tolist()]

@@ -8,12 +8,20 @@ from typing import Protocol
 import numpy as np
 
 from jaxga.data.folds import Fold, Job, fingerprint
+from jaxga.fitness.metrics import Metric, Outputs
 from jaxga.fitness.store import Store
 from jaxga.stopwatch import timed
 from jaxga.training.hosts import Hosts
 
 ARITHMETIC_VERSION = 1
 """Raise this with any change that can alter a job's result, so that old scores are not reused."""
+
+OnWork = Callable[[float], None]
+"""Told what share of a request is done, as its jobs finish."""
+
+
+def _ignore(share: float) -> None:
+    pass
 
 
 class Model(Protocol):
@@ -25,16 +33,30 @@ class Model(Protocol):
         """Yield the positions of finished jobs, and a vector for each, in any order."""
 
 
+class Fitted(Protocol):
+    def outputs(self, x: np.ndarray, needs: str = "labels") -> Outputs:
+        """Logits or values for (inputs, rows), good for a metric with these `needs`."""
+
+
+class Learner(Model, Protocol):
+    """A model whose results are scores."""
+
+    metric: Metric
+
+    def refit(self, job: Job) -> Fitted: ...
+
+
 @dataclass
 class Fitness:
     store: Store = field(default_factory=Store)
     hosts: Hosts = field(default_factory=Hosts)
-    on_work: Callable[[int, int], None] = lambda done, asked: None
-    """Told how many of the present request's jobs are done, as they finish."""
     trained: int = 0
     reused: int = 0
 
-    def vectors(self, model: Model, jobs: Sequence[Job]) -> list[np.ndarray]:
+    def vectors(
+        self, model: Model, jobs: Sequence[Job], on_work: OnWork = _ignore
+    ) -> list[np.ndarray]:
+        """Each job's result, in the order of the jobs."""
         identity = fingerprint(ARITHMETIC_VERSION, model.identity)
 
         @cache
@@ -55,7 +77,7 @@ class Fitness:
                         found[mine[position]] = np.asarray(vector, np.float64)
                     self.store.put(zip((unique[mine[p]] for p in positions), vectors, strict=True))
                     done += len(positions)
-                    self.on_work(done, len(mine))
+                    on_work(done / len(mine))
                 found = self.hosts.merge(found)
             theirs = set(missing).difference(mine)
             self.store.put((unique[i], np.asarray(found[i])) for i in theirs)
@@ -63,6 +85,6 @@ class Fitness:
         vector_of_key = dict(zip(unique, found, strict=True))
         return [np.asarray(vector_of_key[key]) for key in keys]
 
-    def scores(self, model: Model, jobs: Sequence[Job]) -> np.ndarray:
+    def scores(self, model: Model, jobs: Sequence[Job], on_work: OnWork = _ignore) -> np.ndarray:
         """One score for each job; NaN where the model failed."""
-        return np.array([vector[0] for vector in self.vectors(model, jobs)])
+        return np.array([vector[0] for vector in self.vectors(model, jobs, on_work)])

@@ -21,7 +21,7 @@ class FittedNetwork:
     centre: float
     spread: float
 
-    def outputs(self, x: np.ndarray) -> Outputs:
+    def outputs(self, x: np.ndarray, needs: str = "labels") -> Outputs:
         padded = np.pad(x.astype(np.float32), ((0, self.sizes[0] - len(x)), (0, 0)))
         outputs = np.asarray(forward(self.parameters, padded, self.sizes, "float32"), np.float64)
         return outputs[None] * self.spread + self.centre

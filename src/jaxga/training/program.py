@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 
 from jaxga.training.network import Network, layers_of, variables_of
 from jaxga.training.products import total
-from jaxga.training.settings import NetworkSettings, Shape
+from jaxga.training.settings import NetworkSettings, Shape, weight_decay_of
 
 
 class Batch(NamedTuple):
@@ -46,10 +46,10 @@ def output_error(
     return odds / total(odds[k : k + 1] for k in range(len(odds))) - truth
 
 
-def optimiser(settings: NetworkSettings, steps: int) -> optax.GradientTransformation:
-    rate = settings.learning_rate
-    schedule = optax.cosine_decay_schedule(rate, steps) if settings.anneal else rate
-    return optax.chain(optax.add_decayed_weights(settings.weight_decay), optax.adam(schedule))
+def optimiser(settings: NetworkSettings, shape: Shape) -> optax.GradientTransformation:
+    rate, decay = settings.learning_rate, weight_decay_of(settings, shape)
+    schedule = optax.cosine_decay_schedule(rate, shape.steps) if settings.anneal else rate
+    return optax.chain(optax.add_decayed_weights(decay), optax.adam(schedule))
 
 
 def fit(
@@ -57,7 +57,7 @@ def fit(
 ) -> Float[Array, " parameters"]:
     """Train one network through all its steps."""
     network = Network(shape.sizes[1:], settings.precision, spell_out)
-    adam = optimiser(settings, shape.steps)
+    adam = optimiser(settings, shape)
 
     def step(index: Array, state: tuple) -> tuple:
         parameters, moments = state

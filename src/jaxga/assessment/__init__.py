@@ -1,0 +1,1 @@
+"""Is the gain real? Outer folds, baselines, stability and the permutation test."""

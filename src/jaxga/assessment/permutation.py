@@ -1,0 +1,60 @@
+"""Is there any signal? The whole search again, on shuffled labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.splits import units_of
+from jaxga.fitness.bench import Progress
+from jaxga.search.driver import Searcher
+
+_WAVE = 32
+_WAVE_CELLS = 50_000_000
+"""Searches advance in waves, as many at once as these two bounds allow."""
+
+
+@dataclass(frozen=True)
+class PermutationTest:
+    p_value: float
+    shuffled: str
+    """How labels were shuffled: "among rows", "among groups" or "within groups"."""
+    search_scores: list[float]
+
+
+def shuffle_target(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset, str]:
+    """Shuffle the labels in the one way that keeps the structure of the groups."""
+    rows, target = dataset.usable_rows, dataset.target.copy()
+    units, labels = units_of(dataset, rows), dataset.target[rows]
+    label_of_unit = labels[np.unique(units, return_index=True)[1]]
+    if (label_of_unit[units] == labels).all():
+        target[rows] = rng.permutation(label_of_unit)[units]
+        manner = "among rows" if dataset.groups is None else "among groups"
+    else:
+        shuffled = np.lexsort((rng.random(len(rows)), units))
+        target[rows[np.argsort(units, kind="stable")]] = labels[shuffled]
+        manner = "within groups"
+    return replace(dataset, target=target), manner
+
+
+def permutation_test(
+    searcher: Searcher, dataset: Dataset, observed: float, permutations: int
+) -> PermutationTest:
+    """p = (b + 1) / (N + 1), where b of the N searches reach the `observed` search score."""
+    bench, rows = searcher.bench, dataset.usable_rows
+    wave = int(np.clip(_WAVE_CELLS // dataset.values.size, 1, _WAVE))
+    scores: list[float] = []
+    while len(scores) < permutations:
+        numbers = range(permutations)[len(scores) :][:wave]
+
+        def report(progress: Progress, numbers: range = numbers) -> None:
+            share = (numbers.start + progress.share * len(numbers)) / permutations
+            bench.on_progress(Progress("permuting", share))
+
+        quiet = replace(searcher, bench=replace(bench, on_progress=report))
+        shuffles = [shuffle_target(dataset, bench.rng("shuffle", number)) for number in numbers]
+        tasks = [quiet.prepare(shuffled, rows, lambda share: None) for shuffled, _ in shuffles]
+        quiet.run(tasks)
+        scores += [task.search.score for task in tasks]
+    reached = sum(score >= observed - 1e-12 * abs(observed) for score in scores)
+    return PermutationTest((reached + 1) / (permutations + 1), shuffles[0][1], scores)

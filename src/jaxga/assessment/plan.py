@@ -1,0 +1,79 @@
+"""The outer splits that judge a procedure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.folds import Fold
+from jaxga.data.splits import Split, draw_folds, draw_holdout, require_units
+from jaxga.errors import JaxgaError
+from jaxga.fitness.bench import Bench
+from jaxga.fitness.chance import usable
+from jaxga.options import SplitOptions
+
+FOLDS = 5
+HOLDOUT = 0.2
+PLENTY_OF_ROWS = 2500
+"""Of the rarest class: a fifth of them, 500, measure its recall to about two points."""
+PLENTY_OF_GROUPS = 1000
+RESAMPLES = 400
+
+
+@dataclass(frozen=True)
+class Plan:
+    splits: list[Split]
+    folds: list[Fold]
+    description: str
+
+
+def plan_splits(
+    bench: Bench, dataset: Dataset, options: SplitOptions, *, resample: bool = True
+) -> Plan:
+    """The user's own test rows; else what was asked for; else folds, unless rows are plenty."""
+    splits, description = _splits(dataset, options, bench.rng("outer"))
+    folds = bench.folds(
+        dataset, splits, resamples=RESAMPLES if resample and len(splits) == 1 else 0
+    )
+    sound = [index for index, fold in enumerate(folds) if usable(bench.model.metric, fold)]
+    if len(sound) < min(len(splits), 2):
+        raise JaxgaError(
+            f"The held-out rows cannot be scored by {bench.model.metric.name}: a class, or "
+            "variation in the target, is missing on one side. Hold out other rows."
+        )
+    if len(sound) < len(splits):
+        description += f" ({len(splits) - len(sound)} left out for lack of a class)"
+    return Plan([splits[i] for i in sound], [folds[i] for i in sound], description)
+
+
+def _splits(
+    dataset: Dataset, options: SplitOptions, rng: np.random.Generator
+) -> tuple[list[Split], str]:
+    rows = dataset.usable_rows
+    if dataset.test_rows:
+        if options.outer_folds is not None or options.holdout is not None:
+            raise JaxgaError("--test contradicts --outer-folds and --holdout. Give one of them.")
+        test = np.arange(dataset.rows - dataset.test_rows, dataset.rows)
+        return [Split(rows, test)], f"the {len(test):,} rows of the test table"
+    units = require_units(dataset, rows, 3)
+    manner = ", whole groups" * (dataset.groups is not None)
+    manner += ", forward in time" * (dataset.order is not None)
+    share = options.holdout
+    if share is None and options.outer_folds is None and _plenty(dataset, units):
+        share = HOLDOUT
+    if share is not None:
+        split = draw_holdout(dataset, rows, share, rng)
+        return [split], f"one hold-out of {len(split.test):,} rows{manner}"
+    repeats = 1
+    if options.outer_folds is None and dataset.order is None:
+        repeats = 3 if len(rows) < 300 else 2 if len(rows) < 1000 else 1
+    count = options.outer_folds or FOLDS
+    splits = [split for _ in range(repeats) for split in draw_folds(dataset, rows, count, rng)]
+    times = f"{repeats} x " * (repeats > 1)
+    return splits, f"{times}{len(splits) // repeats} outer folds{manner}"
+
+
+def _plenty(dataset: Dataset, units: int) -> bool:
+    target = dataset.target[dataset.usable_rows]
+    rarest = len(target) // 2 if dataset.classes is None else np.unique_counts(target)[1].min()
+    return rarest >= PLENTY_OF_ROWS and units >= PLENTY_OF_GROUPS

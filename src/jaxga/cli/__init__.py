@@ -1,0 +1,1 @@
+"""The typer commands and the terminal. No logic lives here."""

@@ -1,0 +1,111 @@
+"""The commands. Heavy imports wait until the options have been accepted."""
+
+import logging
+import os
+import sys
+from dataclasses import replace
+
+import typer
+
+from jaxga.cli.options import OwnSplitOptions, RunOptions, TableOptions, with_options
+from jaxga.cli.terminal import say
+from jaxga.errors import JaxgaError
+from jaxga.options import (
+    AssessmentOptions,
+    ModelOptions,
+    RankOptions,
+    ReproduceOptions,
+    SearchOptions,
+    SplitOptions,
+)
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Which columns does a model need, and is the gain real?",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+@app.command()
+@with_options
+def evolve(
+    table: str | None,
+    reading: TableOptions,
+    search: SearchOptions,
+    assessment: AssessmentOptions,
+    own: OwnSplitOptions,
+    run: RunOptions,
+) -> None:
+    """Search for a subset of columns, then measure it on rows that the search never saw."""
+    from jaxga.cli.command import column_list, start
+
+    with start(table, reading, own, run, search.task) as command:
+        from jaxga.core import evolve as core
+
+        keep = column_list(search.keep, command.dataset.names)
+        search = replace(search, keep=keep or None, checkpoint=command.checkpoint)
+        try:
+            command.finish(core.evolve(command.dataset, search, assessment, command.surroundings))
+        except core.Interrupted as stop:
+            command.show(stop.result)
+            raise
+
+
+@app.command()
+@with_options
+def rank(
+    table: str | None,
+    reading: TableOptions,
+    ranking: RankOptions,
+    model: ModelOptions,
+    splits: SplitOptions,
+    own: OwnSplitOptions,
+    run: RunOptions,
+) -> None:
+    """Order the columns, strongest first."""
+    from jaxga.cli.command import start
+
+    with start(table, reading, own, run, model.task) as command:
+        from jaxga.core import rank as core
+
+        model = replace(model, checkpoint=command.checkpoint)
+        command.finish(core.rank(command.dataset, model, ranking, splits, command.surroundings))
+
+
+@app.command()
+@with_options
+def reproduce(
+    table: str | None, reading: TableOptions, options: ReproduceOptions, run: RunOptions
+) -> None:
+    """Run every experiment of the paper, with the paper's figures beside ours."""
+    from jaxga.cli.command import start
+
+    with start(table, reading, OwnSplitOptions(), run, "classification") as command:
+        from jaxga.paper import reproduce as paper
+
+        options = replace(options, checkpoint=command.checkpoint)
+        command.finish(paper.reproduce(command.dataset, options, command.surroundings))
+
+
+def main() -> None:
+    """Turn every expected failure into one line and an exit status."""
+    logging.getLogger("jaxga").addHandler(logging.StreamHandler())
+    status: object = 0
+    try:
+        app()
+    except SystemExit as stop:
+        status = stop.code
+    except (JaxgaError, OSError, MemoryError) as error:
+        say(f"Error: {str(error) or 'out of memory'}")
+        status = 1
+    if status in (1, INTERRUPTED):
+        # A compiled loop cannot be cancelled, and a normal exit would wait for it, or for the
+        # other hosts. The store has been saved by now.
+        sys.stderr.flush()
+        os._exit(1 if status == 1 else INTERRUPTED)
+    sys.exit(status)  # type: ignore[arg-type]

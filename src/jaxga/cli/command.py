@@ -1,0 +1,133 @@
+"""What every command does before and after its work."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jaxga.cli.options import OwnSplitOptions, RunOptions, TableOptions
+from jaxga.cli.terminal import say
+from jaxga.data.dataset import Dataset
+from jaxga.data.read import Table, read_table
+from jaxga.data.roles import Roles, assign_roles
+from jaxga.data.synthetic import synthetic_table
+from jaxga.errors import JaxgaError
+from jaxga.report import folder
+from jaxga.stopwatch import timed
+
+if TYPE_CHECKING:
+    from jaxga.core.setup import Surroundings
+    from jaxga.report.progress import ProgressDisplay
+
+SYNTHETIC = "the built-in synthetic table"
+
+
+@dataclass(frozen=True)
+class Command:
+    table: str
+    roles: Roles
+    run: RunOptions
+    surroundings: "Surroundings"
+    display: "ProgressDisplay"
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.roles.dataset
+
+    @property
+    def speaks(self) -> bool:
+        """In a run on several hosts, only the first process prints and writes."""
+        return self.surroundings.hosts.index == 0
+
+    @property
+    def checkpoint(self) -> Path | None:
+        return self.run.out and self.run.out / folder.SCORES
+
+    def show(self, result: Any) -> None:
+        from jaxga.report.document import to_json
+        from jaxga.report.text import summary
+
+        self.display.close()
+        if self.speaks:
+            say(*([to_json(result, self.table)] if self.run.json else summary(result)), err=False)
+
+    def finish(self, result: Any) -> None:
+        """The result is printed first, so that a full disk cannot lose it."""
+        self.show(result)
+        if (out := self.run.out) and self.speaks:
+            from jaxga.report.files import write_files
+
+            earlier = folder.publish(out, lambda d: write_files(d, result, self.roles, self.table))
+            say(
+                f"Wrote {out / 'report.html'}."
+                + f" Earlier results are in {earlier}." * bool(earlier)
+            )
+
+
+@contextmanager
+def start(
+    table: str | None,
+    reading: TableOptions,
+    own: OwnSplitOptions,
+    run: RunOptions,
+    task: str | None,
+) -> Iterator[Command]:
+    _set_up_jax()
+    with ExitStack() as stack, timed("starting"):
+        # JAX takes most of a second to import, which reading the table hides.
+        importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "jax")
+        with timed("reading"):
+            roles = _read(table, reading, own, task)
+        importing.result()
+        from jaxga.core.setup import Surroundings
+        from jaxga.report.progress import ProgressDisplay
+        from jaxga.training.hosts import Hosts, join_hosts
+
+        hosts = Hosts()
+        if run.coordinator:
+            hosts = join_hosts(run.coordinator, run.processes, run.process_id)
+        display = stack.enter_context(closing(ProgressDisplay()))
+        surroundings = Surroundings(hosts=hosts)
+        if hosts.index == 0:
+            surroundings = Surroundings(display, hosts)
+            if run.out:
+                stack.enter_context(folder.claim(run.out))
+            say(f"Using {table or SYNTHETIC}.", *roles.summary, "")
+        yield Command(table or SYNTHETIC, roles, run, surroundings, display)
+
+
+def column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
+    """Names given one by one or with commas between them. A column's own comma is respected."""
+    items = [[text] if text in names else text.split(",") for text in given or ()]
+    return [name for item in items for name in item if name.strip()]
+
+
+def _read(
+    table: str | None, reading: TableOptions, own: OwnSplitOptions, task: str | None
+) -> Roles:
+    def read(source: str) -> Table:
+        return read_table(
+            source, sheet=reading.sheet, decimal=reading.decimal, header=reading.header
+        )
+
+    if table == "-" == own.test:
+        raise JaxgaError("Standard input cannot be both the table and --test.")
+    source = Table(synthetic_table(), ()) if table is None else read(table)
+    return assign_roles(
+        source,
+        target=reading.target,
+        groups=reading.groups,
+        drop=column_list(reading.drop, list(source.frame.columns)),
+        task=task,
+        order_by=own.order_by,
+        test=None if own.test is None else read(own.test),
+    )
+
+
+def _set_up_jax() -> None:
+    """The command owns its process, so it may set what the library never touches."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -1,0 +1,115 @@
+"""The options of the command line alone, and the typer parameters for every option."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxga.errors import JaxgaError
+from jaxga.options import Spec, check, option, specs_of
+
+
+@dataclass(kw_only=True)
+class TableOptions:
+    target: str | None = option("--target", str, "The column to predict.")
+    groups: str | None = option(
+        "--groups", str, "The column whose rows belong together, such as a subject, or 'none'."
+    )
+    drop: list[str] | None = option("--drop", list, "Columns that are not features.")
+    sheet: str | None = option("--sheet", str, "The sheet of a workbook.")
+    decimal: str | None = option(
+        "--decimal", str, "The decimal mark, where a file is ambiguous.", choices=(".", ",")
+    )
+    header: bool | None = option(
+        "--header/--no-header", bool, "Whether the first row names the columns, where unclear."
+    )
+
+
+@dataclass(kw_only=True)
+class OwnSplitOptions:
+    test: str | None = option("--test", str, "A table of test rows, matched by column name.")
+    order_by: str | None = option("--order-by", str, "A time column: splits only look forward.")
+
+
+@dataclass(kw_only=True)
+class RunOptions:
+    out: Path | None = option(
+        "--out", Path, "A folder for the report and the scores. A run resumes from it."
+    )
+    json: bool = option("--json", bool, "Print one JSON object.", False)
+    coordinator: str | None = option(
+        "--coordinator", str, "HOST:PORT of process 0 in a run on several hosts, or 'auto'."
+    )
+    processes: int | None = option("--processes", int, "How many processes join it.", low=1)
+    process_id: int | None = option("--process-id", int, "This one's number, from 0.", low=0)
+
+    def __post_init__(self) -> None:
+        numbers = (self.processes, self.process_id)
+        if self.coordinator in (None, "auto"):
+            if numbers != (None, None):
+                raise JaxgaError("--processes and --process-id need --coordinator HOST:PORT.")
+        elif None in numbers or (self.process_id or 0) >= (self.processes or 0):
+            raise JaxgaError("--coordinator needs --processes N and a --process-id below N.")
+
+
+Table = Annotated[
+    str | None,
+    typer.Argument(
+        metavar="[TABLE]",
+        help="Delimited text, Excel, Parquet or ARFF; - is standard input. "
+        "Default: the built-in synthetic table.",
+    ),
+]
+
+
+def with_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Let typer see the fields of a command's option classes as its parameters.
+
+    The command takes the table, then one parameter for each class of options.
+    """
+    groups = [parameter.annotation for parameter in inspect.signature(command).parameters.values()]
+    offered = {
+        group: {name: spec for name, spec in specs_of(group).items() if spec.flag}
+        for group in groups[1:]
+    }
+
+    def wrapper(table: str | None, **given: Any) -> None:
+        parts = [
+            group(**{name: _parse(given[name], spec) for name, spec in specs.items()})
+            for group, specs in offered.items()
+        ]
+        for part in parts:
+            check(part, flags=True)
+        command(table, *parts)
+
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    parameters = [inspect.Parameter("table", keyword, default=None, annotation=Table)] + [
+        inspect.Parameter(f.name, keyword, default=f.default, annotation=_annotation(specs[f.name]))
+        for group, specs in offered.items()
+        for f in fields(group)
+        if f.name in specs
+    ]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    wrapper.__name__, wrapper.__doc__ = command.__name__, command.__doc__
+    return wrapper
+
+
+def _annotation(spec: Spec) -> Any:
+    kind = {tuple: str, list: list[str]}.get(spec.kind, spec.kind)
+    metavar = "|".join(spec.choices) or {tuple: "N,N", list: "A,B"}.get(spec.kind)
+    return Annotated[
+        kind | None, typer.Option(spec.flag, help=spec.help, metavar=metavar, show_default=False)
+    ]
+
+
+def _parse(value: Any, spec: Spec) -> Any:
+    if value is not None and spec.kind is tuple:
+        try:
+            return tuple(int(part) for part in value.replace(",", " ").split())
+        except ValueError:
+            raise JaxgaError(f"{spec.flag} takes numbers such as 18,16,8, not {value!r}.") from None
+    return value.lower() if value and spec.choices else value

@@ -1,0 +1,1 @@
+"""The one core behind both interfaces: a dataset and options in, a result out."""

@@ -1,0 +1,138 @@
+"""What the commands return: plain values that pickle, and that the report turns into files."""
+
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from jaxga.assessment.held_out import HeldOut
+from jaxga.assessment.permutation import PermutationTest
+from jaxga.fitness.bench import Bench
+from jaxga.options import specs_of
+from jaxga.search.search import Generation
+
+_LIBRARIES = ("jaxga-select", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What it takes to repeat a run."""
+
+    settings: dict[str, Any]
+    """The options as given, and under "network" and "search_settings" what they came to."""
+    seed: int
+    device: str
+    versions: dict[str, str]
+    jobs_trained: int
+    jobs_reused: int
+    seconds: dict[str, float]
+    """By phase."""
+
+
+def provenance(bench: Bench, seconds: dict[str, float], *parts: Any, **resolved: Any) -> Provenance:
+    """`parts` are the run's options; `resolved`, any settings that followed from them."""
+    given = {name: _plain(getattr(part, name)) for part in parts for name in specs_of(part)}
+    resolved["network"] = bench.trainer.settings
+    hosts = bench.fitness.hosts.count
+    return Provenance(
+        settings=given | {name: _plain(asdict(value)) for name, value in resolved.items()},
+        seed=bench.seed,
+        device=bench.trainer.devices.describe() + f", in each of {hosts} processes" * (hosts > 1),
+        versions={name: version(name) for name in _LIBRARIES},
+        jobs_trained=bench.fitness.trained,
+        jobs_reused=bench.fitness.reused,
+        seconds=dict(seconds),
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
+
+
+class ScoredSubset(NamedTuple):
+    columns: list[str]
+    search_score: float
+    """NaN for a subset that was dropped or failed."""
+    status: str
+    """One of "scored" on every fold, "dropped" after the first, or "failed"."""
+
+
+@dataclass(frozen=True)
+class Evolution:
+    """The search on every row, and the assessment of the procedure that it followed."""
+
+    features: list[str]
+    rows: int
+    selected: list[str]
+    metric: str
+    search_score: float
+    """What the search maximised. It is optimistic: quote `held_out` instead."""
+    search: str
+    """Either "genetic" or "exhaustive"."""
+    generations: int
+    subsets_evaluated: int
+    subsets_failed: int
+    folds_skipped: int
+    search_rows: int
+    """Fewer than `rows` where the search sampled a tall table."""
+    pair_coverage: float | None
+    """The share of column pairs that met in a scout, or None without scouting."""
+    held_out: HeldOut | None
+    permutation: PermutationTest | None
+    best_by_size: list[ScoredSubset]
+    rankings: dict[str, list[float]]
+    """Each feature's "correlation" and "scout" score, where the search used them."""
+    history: list[Generation]
+    subsets: list[ScoredSubset]
+    """In the order tried."""
+    interrupted: bool
+    provenance: Provenance
+
+    @property
+    def p_value(self) -> float | None:
+        return self.permutation.p_value if self.permutation else None
+
+
+@dataclass(frozen=True)
+class RankedFeature:
+    feature: str
+    score: float
+    spread: float | None = None
+    """The standard deviation over the networks, for the magnitude measure."""
+    redundant_with: str | None = None
+    """The stronger column for which `redundant` dropped it."""
+
+
+@dataclass(frozen=True)
+class AblationStep:
+    dropped: list[str]
+    """The weakest columns of the ranking on all rows. Each fold drops those of its own ranking."""
+    score: float
+
+
+@dataclass(frozen=True)
+class Ablation:
+    metric: str
+    held_out: bool
+    """False under the paper's preset, whose ranking sees the rows that score it."""
+    splits: str
+    steps: list[AblationStep]
+    """From no column dropped, upwards."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    method: str
+    rows: int
+    ranking: list[RankedFeature]
+    """Strongest first."""
+    pair_coverage: float | None
+    ablation: Ablation | None
+    provenance: Provenance
+
+    @property
+    def kept(self) -> list[str]:
+        return [entry.feature for entry in self.ranking if entry.redundant_with is None]

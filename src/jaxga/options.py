@@ -1,0 +1,246 @@
+"""Every option, declared once. The selectors inherit these fields; the command line reads them.
+
+An option left at None takes the preset's value, or else jaxga's default. This module imports
+nothing heavy, so that `--help` and errors in the options are instant.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, field, fields
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any
+
+from jaxga import limits
+from jaxga.errors import JaxgaError
+
+
+@dataclass(frozen=True)
+class Spec:
+    flag: str | None
+    """Its name on the command line; None for an option of the Python interface alone."""
+    kind: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    low: float = -float("inf")
+    high: float = float("inf")
+    open_ends: bool = False
+
+
+def option(flag: str | None, kind: Any, help: str, default: Any = None, **rules: Any) -> Any:
+    return field(default=default, metadata={"spec": Spec(flag, kind, help, **rules)})
+
+
+@dataclass(eq=False, repr=False)
+class ModelOptions:
+    """What scores a subset, and where."""
+
+    estimator: Any = option("--model", str, "The model.", "ann", choices=("ann", "svm"))
+    _: KW_ONLY
+    hidden: Sequence[int] | None = option(
+        "--hidden", tuple, "The hidden layers' widths, as in 18,16,8. Default: 16,16."
+    )
+    epochs: int | None = option(
+        "--epochs", int, "Passes over the training rows. Default: 100, fewer on tall tables.",
+        low=1, high=limits.MAX_EPOCHS,
+    )  # fmt: skip
+    learning_rate: float | None = option(
+        "--lr", float, "Adam's rate. Default: 0.04, annealed.", low=0, open_ends=True
+    )
+    weight_decay: float | None = option(
+        "--weight-decay", float, "Default: 2 / training rows, at most 0.01.", low=0
+    )
+    scale: bool = option("--scale/--no-scale", bool, "Standardise the columns.", True)
+    scoring: Any = option(
+        "--metric", str,
+        "accuracy, balanced_accuracy, roc_auc, f1, f1_macro, log_loss, r2 or mae. "
+        "Default: balanced_accuracy, or r2 for regression.",
+    )  # fmt: skip
+    task: str | None = option(
+        "--task", str, "Default: read from the target.", choices=("classification", "regression")
+    )
+    cv: Any = option(
+        "--inner-folds", int, "Folds that score a subset. Default: 3.", low=2, high=100
+    )
+    preset: str | None = option("--preset", str, "The paper's protocol.", choices=("paper",))
+    random_state: Any = option(
+        "--seed", int, "Default: 0, or 7 under the preset.", low=0, high=2**32 - 1
+    )
+    n_jobs: int | None = option(
+        "--devices", int, "How many accelerators, or CPU cores, to use. Default: all.", high=4096
+    )
+    precision: str | None = option(
+        "--precision", str, "Of matrix products on an accelerator. Default: float32.",
+        choices=("float32", "tensorfloat32"),
+    )  # fmt: skip
+    engine: str | None = option(
+        "--engine", str, "fused is a Triton kernel not yet run on hardware. Default: xla.",
+        choices=("xla", "fused"),
+    )  # fmt: skip
+    checkpoint: str | PathLike | None = option(None, str, "A file that keeps the scores.")
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SearchOptions(ModelOptions):
+    """How subsets are searched."""
+
+    population: int | None = option(
+        "--pop", int, "Individuals in a generation. Default: 48.", low=2, high=limits.MAX_POPULATION
+    )
+    generations: int | None = option(
+        "--gens", int, "Run exactly this many generations. Default: until the search stalls.",
+        low=1, high=limits.MAX_GENERATIONS,
+    )  # fmt: skip
+    selection: str | None = option(
+        "--selection", str, "How parents are picked. Default: tournament.",
+        choices=("tournament", "proportional", "hall-of-fame"),
+    )  # fmt: skip
+    mutation_rate: float | None = option(
+        "--mutation-rate", float, "Each bit's chance to flip. Default: add and drop about one.",
+        low=0, high=1,
+    )  # fmt: skip
+    search: str = option(
+        "--search", str, "auto enumerates small tables, unless a GA option is given.", "auto",
+        choices=("auto", "genetic", "exhaustive"),
+    )  # fmt: skip
+    min_features: int | None = option("--min-features", int, "The fewest to choose.", low=1)
+    max_features: int | None = option("--max-features", int, "The most to choose.", low=1)
+    keep: Sequence[str | int] | None = option("--keep", list, "Columns that every subset holds.")
+    together: Sequence[Sequence[str | int]] | None = option(
+        None, list, "Lists of columns that are chosen as one."
+    )
+    callback: Callable[[Any], object] | None = option(
+        None, object, "Called with each generation's record. A true result ends the search."
+    )
+
+    @property
+    def genetic_options(self) -> list[str]:
+        names = ("population", "generations", "selection", "mutation_rate", "callback")
+        return [name for name in names if getattr(self, name) is not None]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SplitOptions:
+    """Which rows judge the result."""
+
+    outer_folds: int | None = option(
+        "--outer-folds", int, "0 skips the assessment. Default: 5, repeated on small tables.",
+        low=0, high=100,
+    )  # fmt: skip
+    holdout: float | None = option(
+        "--holdout", float, "Judge on this share of the rows instead of on folds.",
+        low=0, high=1, open_ends=True,
+    )  # fmt: skip
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class AssessmentOptions(SplitOptions):
+    permutations: int = option(
+        "--permutations", int, "Repeat the search on this many shuffles, for a p-value.", 0,
+        low=0, high=limits.MAX_PERMUTATIONS,
+    )  # fmt: skip
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class MagnitudeOptions:
+    depth: str | None = option(
+        "--depth", str, "The layers of the magnitude measure. Default: all; first in the preset.",
+        choices=("first", "all"),
+    )  # fmt: skip
+    networks: int = option(
+        "--networks", int, "Networks that the magnitude measure averages.", 20, low=1, high=10_000
+    )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RedundancyOptions:
+    redundant: float | None = option(
+        "--redundant", float, "Drop the weaker of two columns correlated above this.",
+        low=0, high=1, open_ends=True,
+    )  # fmt: skip
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class RankOptions(MagnitudeOptions, RedundancyOptions):
+    method: str = option(
+        "--method", str, "What orders the columns.", "correlation",
+        choices=("correlation", "magnitude", "scout"),
+    )  # fmt: skip
+    ablate: int = option(
+        "--ablate", int, "Drop the weakest 1 to K columns, and score each step.", 0, low=0
+    )
+
+
+def _as_in_model_options(name: str) -> Any:
+    return field(default=None, metadata=ModelOptions.__dataclass_fields__[name].metadata)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class ReproduceOptions:
+    """The little of the paper's protocol that a reproduction may vary."""
+
+    epochs: int | None = option(
+        "--epochs", int, "Default: the paper's 10,000.", low=1, high=limits.MAX_EPOCHS
+    )
+    random_state: Any = _as_in_model_options("random_state")
+    n_jobs: int | None = _as_in_model_options("n_jobs")
+    checkpoint: str | PathLike | None = _as_in_model_options("checkpoint")
+
+
+def specs_of(options: Any) -> dict[str, Spec]:
+    return {f.name: f.metadata["spec"] for f in fields(options) if "spec" in f.metadata}
+
+
+def check(options: Any, *, flags: bool = False) -> None:
+    """Refuse values out of range and options that contradict each other.
+
+    Messages use the command line's names if `flags` is set, and otherwise Python's.
+    """
+    specs = specs_of(options)
+    given = {name: value for name in specs if (value := getattr(options, name)) is not None}
+    shown = {name: (flags and spec.flag) or name for name, spec in specs.items()}
+    for name, value in given.items():
+        if problem := _problem(name, value, specs[name]):
+            raise JaxgaError(f"{shown[name]} must be {problem}, not {value!r}.")
+    clashes = [("outer_folds", "holdout")]
+    if given.get("min_features", 0) > given.get("max_features", float("inf")):
+        clashes.append(("min_features", "max_features"))
+    if given.get("search") == "exhaustive":
+        clashes += [("search", name) for name in options.genetic_options]
+    for first, second in clashes:
+        if first in given and second in given:
+            raise JaxgaError(
+                f"{shown[first]} {given[first]} contradicts {shown[second]} {given[second]}."
+            )
+
+
+def _problem(name: str, value: Any, spec: Spec) -> str | None:
+    """What the value should have been, if it is not."""
+    if name == "estimator" and hasattr(value, "fit"):
+        return None
+    if name in ("cv", "random_state") and not isinstance(value, Real | str):
+        return None
+    if spec.choices:
+        return None if value in spec.choices else f"one of {', '.join(spec.choices)}"
+    if name == "hidden":
+        widths = value if isinstance(value, Sequence) else [0]
+        sound = all(isinstance(width, Integral) and int(width) > 0 for width in widths)
+        if (
+            sound
+            and 0 < len(widths) <= limits.MAX_LAYERS
+            and sum(widths) <= limits.MAX_HIDDEN_UNITS
+        ):
+            return None
+        return f"1 to {limits.MAX_LAYERS} widths that add up to at most {limits.MAX_HIDDEN_UNITS}"
+    if spec.kind is int and (name, value) in (("outer_folds", 1), ("n_jobs", 0)):
+        return "0, or at least 2" if value else "at least 1"
+    return _number_problem(value, spec) if spec.kind in (int, float) else None
+
+
+def _number_problem(value: Any, spec: Spec) -> str | None:
+    if not isinstance(value, Integral if spec.kind is int else Real):
+        return "a whole number" if spec.kind is int else "a number"
+    if not (value > spec.low if spec.open_ends else value >= spec.low):
+        return f"{'above' if spec.open_ends else 'at least'} {spec.low:,}"
+    if not (value < spec.high if spec.open_ends else value <= spec.high) or value == float("inf"):
+        return f"{'below' if spec.open_ends else 'at most'} {spec.high:,}"
+    return None

@@ -1,0 +1,124 @@
+"""Correlation between columns, and of each column with the target.
+
+Every column is a set of orthonormal inputs: one if it is numeric or has two levels, else one for
+each level. The strength of a pair is the root mean of their squared canonical correlations. That is
+|Pearson's r| for two numeric columns, the correlation ratio for a numeric and a text one, and
+Cramér's V for two text ones, so levels and classes are never put in an order.
+"""
+
+from dataclasses import dataclass, replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.encoding import Encoder, fit_encoder
+from jaxga.data.splits import Rows
+from jaxga.data.subsets import subset_of
+
+_BLOCK = 256
+
+
+@jax.jit
+def correlation_kernel(
+    left: Float[ArrayLike, "a rows"], right: Float[ArrayLike, "b rows"]
+) -> Float[Array, "a b"]:
+    """Pearson's r of every row of `left` with every row of `right`; 0 for a constant one.
+
+    JAX narrows its arguments to float32, so centre first what lies far from zero, as
+    `correlation` does.
+    """
+
+    def unit(x: ArrayLike) -> Array:
+        x = jnp.asarray(x, float)
+        x = x - x[:, :1]
+        x = x - x.mean(axis=1, keepdims=True)
+        norm = jnp.linalg.norm(x, axis=1, keepdims=True)
+        return x / jnp.where(norm == 0, 1, norm)
+
+    return _inner(unit(left), unit(right))
+
+
+@jax.jit
+def _inner(left: ArrayLike, right: ArrayLike) -> Array:
+    return jnp.einsum("ar,br->ab", left, right, precision="float32")
+
+
+def correlation(X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
+    """Pearson's r of each column of (rows, columns) `X` with `y`, or else with every column.
+
+    >>> correlation(np.array([[1.0, 5.0], [2.0, 5.0], [3.0, 5.0]]), [6, 4, 2]).round(3).tolist()
+    [-1.0, 0.0]
+    """
+
+    def narrowed(columns: np.ndarray) -> np.ndarray:
+        columns = columns - columns[:, :1]
+        reach = np.abs(columns).max(axis=1, keepdims=True)
+        return (columns / np.where(reach == 0, 1, reach)).astype(np.float32)
+
+    left = narrowed(np.asarray(X, np.float64).T)
+    right = left if y is None else narrowed(np.asarray(y, np.float64)[None])
+    r = np.array(correlation_kernel(left, right))
+    return r if y is None else r[:, 0]
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Some rows of a table as orthonormal inputs."""
+
+    encoder: Encoder
+    inputs: Float[np.ndarray, "inputs+1 rows"]
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: Rows) -> "Basis":
+        encoder = fit_encoder(dataset, rows, whiten=True)
+        inputs = encoder.transform(dataset.values, rows)
+        weights = dataset.row_weights[rows]
+        inputs *= np.sqrt(weights / weights.sum()).astype(np.float32)
+        return cls(encoder, inputs)
+
+    @property
+    def freedom(self) -> Int[np.ndarray, " genes"]:
+        return np.maximum(np.diff(self.encoder.starts) - 1, 1)
+
+
+def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.ndarray, " genes"]:
+    """Each gene's strength with the target. It has a sign where both sides are a single input."""
+    levels = None if dataset.classes is None else tuple(map(str, dataset.classes))
+    values = dataset.target[None].astype(np.float64)
+    target = Basis.of(
+        replace(dataset, values=values, names=("",), levels=(levels,), genes=None), rows
+    )
+    r = np.asarray(_inner(basis.inputs, target.inputs), np.float64)[:-1, :-1]
+    starts = basis.encoder.starts
+    squares = np.add.reduceat((r**2).sum(axis=1), starts[:-1])
+    strength = np.minimum(np.sqrt(squares / np.minimum(basis.freedom, target.freedom)), 1.0)
+    signed = (np.diff(starts) == 1) & (r.shape[1] == 1)
+    return np.where(signed, np.sign(r[starts[:-1], 0]), 1.0) * strength
+
+
+def redundant_with(
+    basis: Basis, order: Int[np.ndarray, " genes"], limit: float
+) -> Int[np.ndarray, " genes"]:
+    """For each gene, the stronger kept gene that it correlates with above `limit`, or -1."""
+    twin = np.full(len(order), -1)
+    kept: Bool[np.ndarray, " genes"] = np.zeros(len(order), bool)
+    starts, freedom = basis.encoder.starts, basis.freedom
+    everything = jnp.asarray(basis.inputs)
+    for first in range(0, len(order), _BLOCK):
+        block = np.sort(order[first : first + _BLOCK])
+        inputs = basis.encoder.inputs_of(subset_of(block))
+        squares = np.asarray(_inner(basis.inputs[inputs], everything))[:, :-1] ** 2
+        if len(starts) - 1 < squares.shape[1]:
+            squares = np.add.reduceat(squares, starts[:-1], axis=1)
+            squares = np.add.reduceat(squares, np.searchsorted(inputs, starts[block]), axis=0)
+        for gene in order[first : first + _BLOCK]:
+            row = squares[np.searchsorted(block, gene)] / np.minimum(freedom, freedom[gene])
+            closest = int((row * kept).argmax())
+            if kept[closest] and min(row[closest], 1.0) > limit**2:
+                twin[gene] = closest
+            else:
+                kept[gene] = True
+    return twin

@@ -1,0 +1,1 @@
+"""A result as text, JSON, CSV files, plots and one HTML page."""

@@ -1,0 +1,146 @@
+"""A result in plain lines. The page borrows its sentences from here."""
+
+from collections.abc import Sequence
+from functools import singledispatch
+
+from jaxga.assessment.held_out import HeldOut
+from jaxga.core.results import Evolution, Ranking
+
+_MEANINGS = {
+    "no signal": "neither the subset nor all columns clearly beats a model with no columns",
+    "better": "the subset beats all columns",
+    "as good": "fewer columns give the same score, to within {margin:.2g}",
+    "worse": "all columns beat the subset, so keep them all",
+    "inconclusive": "there are too few rows to tell the subset from all columns",
+}
+
+
+def metric_label(metric: str) -> str:
+    words = metric.replace("neg_", "negative_").replace("_", " ")
+    return words.replace("roc auc", "ROC AUC").replace("f1", "F1").replace("r2", "R2")
+
+
+def number(value: float, sign: str = "") -> str:
+    return f"{value:{sign}.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:{sign}.3g}"
+
+
+def verdict_line(held_out: HeldOut) -> str:
+    meaning = _MEANINGS[held_out.verdict].format(margin=held_out.margin)
+    return f"Verdict: {held_out.verdict} ({meaning})."
+
+
+def coverage_line(share: float) -> str:
+    line = f"The scouts covered {share:.1%} of column pairs"
+    return line + (
+        "." if share > 0.95 else ": columns that only matter together may have been missed."
+    )
+
+
+def caveats(result: Evolution) -> list[str]:
+    """What a reader must know besides the scores."""
+    lines = []
+    if result.pair_coverage is not None:
+        lines.append(coverage_line(result.pair_coverage))
+    if result.search_rows < result.rows:
+        lines.append(f"The search used a sample of {result.search_rows:,} rows.")
+    if result.subsets_failed:
+        lines.append(f"The model failed on {result.subsets_failed:,} subsets, which ranked last.")
+    if result.folds_skipped:
+        lines.append(f"{result.folds_skipped} inner folds could not be scored, and were left out.")
+    if result.held_out and result.held_out.failed_fits:
+        lines.append(
+            f"{result.held_out.failed_fits} held-out fits failed, and scored as no columns."
+        )
+    return lines
+
+
+def permutation_line(result: Evolution) -> str:
+    assert result.permutation is not None
+    test = result.permutation
+    line = (
+        f"Permutation test: p = {test.p_value:.3g}, from {len(test.search_scores)} searches on "
+        f"labels shuffled {test.shuffled}."
+    )
+    return line + " It tests for signal within groups." * (test.shuffled == "within groups")
+
+
+def columns(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Rows of cells as indented lines; `align` has a "<" or a ">" for each column."""
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
+    return [
+        "  " + "  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, align, widths, strict=True)).rstrip()
+        for row in rows
+    ]
+
+
+@singledispatch
+def summary(result: object) -> list[str]:
+    raise TypeError(f"No summary for {type(result).__name__}.")
+
+
+@summary.register
+def _(result: Evolution) -> list[str]:
+    heading = "Interrupted. Best so far," if result.interrupted else "Selected"
+    count = f"{len(result.selected)} of {len(result.features):,} columns"
+    lines = [f"{heading} {count}: {', '.join(result.selected)}", ""]
+    if held := result.held_out:
+        scores = {
+            "selected": held.selected,
+            "all columns": held.all_features,
+            "random subsets of that size": held.random_subsets,
+            "no columns": held.no_features,
+        }
+        reach = f"{number(held.gain_low, '+')} to {number(held.gain_high, '+')}"
+        lines += [
+            f"Held-out {metric_label(result.metric)} ({held.splits}):",
+            *columns([[name, number(score)] for name, score in scores.items()], "<>"),
+            f"Gain over all columns: {number(held.gain, '+')} (95% interval {reach})",
+            verdict_line(held),
+        ]
+        if len(held.folds) > 1:
+            often = [f"{name} {share:.0%}" for name, share in list(held.frequency.items())[:8]]
+            lines += [
+                "",
+                f"Chosen in outer folds: {', '.join(often + ['...'] * (len(held.frequency) > 8))}",
+            ]
+    else:
+        lines.append(
+            "No held-out score, so nothing shows that this subset is any good on new rows."
+        )
+    if result.permutation:
+        lines.append(permutation_line(result))
+    how = f"in {result.generations:,} generations" if result.generations else "by enumeration"
+    lines.append(
+        f"Search score: {number(result.search_score)} ({metric_label(result.metric)}, optimistic), "
+        f"from {result.subsets_evaluated:,} subsets {how}."
+    )
+    return lines + caveats(result)
+
+
+@summary.register
+def _(result: Ranking) -> list[str]:
+    rows = [
+        [
+            str(place),
+            entry.feature,
+            f"{entry.score:.4f}",
+            "" if entry.spread is None else f"+/- {entry.spread:.4f}",
+            "" if entry.redundant_with is None else f"dropped: repeats {entry.redundant_with}",
+        ]
+        for place, entry in enumerate(result.ranking, 1)
+    ]
+    lines = [f"Columns by {result.method}, strongest first:", *columns(rows, "><><<")]
+    if result.pair_coverage is not None:
+        lines.append(coverage_line(result.pair_coverage))
+    if ablation := result.ablation:
+        kind = "Held-out" if ablation.held_out else "Search score (optimistic):"
+        steps = [
+            [str(len(step.dropped)), number(step.score), "".join(step.dropped[-1:])]
+            for step in ablation.steps
+        ]
+        lines += [
+            "",
+            f"{kind} {metric_label(ablation.metric)} without the weakest ({ablation.splits}):",
+            *columns([["dropped", "score", "last to go"], *steps], ">><"),
+        ]
+    return lines

@@ -1,0 +1,1 @@
+"""The search. It hands out subsets and gets scores back, and does not know the model."""

@@ -1,0 +1,100 @@
+"""Connects searches to scores. Several advance in step, so that their jobs share the chunks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.splits import Rows
+from jaxga.data.subsets import size_of
+from jaxga.fitness.bench import Bench, Progress, Trials
+from jaxga.fitness.fitness import OnWork
+from jaxga.ranking.survey import Survey, survey
+from jaxga.search.hints import hints_from
+from jaxga.search.ledger import Ask
+from jaxga.search.search import Search
+from jaxga.search.settings import Hints, SearchSettings
+from jaxga.search.space import Space
+from jaxga.stopwatch import timed
+
+MOST_JOBS_UP_FRONT = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A search with the folds that answer it."""
+
+    search: Search
+    trials: Trials
+    survey: Survey | None
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """The whole selection procedure, ready to be repeated on any rows."""
+
+    bench: Bench
+    space: Space
+    settings: SearchSettings
+
+    def prepare(self, dataset: Dataset, rows: Rows, on_work: OnWork) -> Task:
+        """Set up a search that will see `rows` and nothing else."""
+        trials = self.bench.trials(dataset, rows)
+        found, hints = None, Hints.none(self.space.genes)
+        if not self.settings.plain:
+            scouting = not self.settings.exhaustive
+            found = survey(self.bench, trials.dataset, trials.rows, on_work, scouting=scouting)
+            hints = hints_from(found)
+        fresh = len(trials.folds) - trials.regular
+        rng = self.bench.rng("search")
+        search = Search(self.space, self.settings, hints, trials.regular, fresh, rng)
+        return Task(search, trials, found)
+
+    def run(self, tasks: Sequence[Task], stage: str = "searching") -> None:
+        """Take every search to its winner. Progress names the leader of the first."""
+        with timed("search"):
+            if self._cheaper_up_front(tasks[0].trials):
+                everything = list(self.space)
+                self._answer({t: Ask(everything, range(t.trials.regular)) for t in tasks}, stage, 0)
+            steps = {task: task.search.steps() for task in tasks}
+            asks = {task: ask for task in tasks if (ask := next(steps[task], None))}
+            done = 0
+            while asks:
+                answers = self._answer(asks, stage, done, tasks[0].search)
+                done += sum(answer.size for answer in answers.values())
+                for task, answer in answers.items():
+                    try:
+                        asks[task] = steps[task].send(answer)
+                    except StopIteration:
+                        del asks[task]
+
+    def _cheaper_up_front(self, trials: Trials) -> bool:
+        """An accelerator scores a small space in the time of one thin generation.
+
+        The scores only go into the store, so the search takes the same course either way.
+        """
+        on_accelerator = self.bench.trainer.devices.platform != "cpu"
+        networks = getattr(self.bench.model, "trainer", None) is not None
+        small = self.space.count * trials.regular <= MOST_JOBS_UP_FRONT
+        return on_accelerator and networks and small
+
+    def _answer(
+        self, asks: dict[Task, Ask], stage: str, done: int, shown: Search | None = None
+    ) -> dict[Task, np.ndarray]:
+        batches = [task.trials.jobs(*ask) for task, ask in asks.items()]
+        jobs = [job for batch in batches for job in batch]
+        total = done + max(sum(task.search.jobs_left for task in asks), 1.05 * len(jobs))
+        note = ""
+        if shown and (best := shown.best):
+            note = f"search score {shown.ledger.estimate[best]:.3f} from {size_of(best)} columns"
+
+        def on_work(share: float) -> None:
+            self.bench.on_progress(Progress(stage, (done + share * len(jobs)) / total, note))
+
+        scores = self.bench.fitness.scores(self.bench.model, jobs, on_work)
+        parts = np.split(scores, np.cumsum([len(batch) for batch in batches])[:-1])
+        return {
+            task: np.ascontiguousarray(part.reshape(len(ask.trials), -1).T)
+            for (task, ask), part in zip(asks.items(), parts, strict=True)
+        }
