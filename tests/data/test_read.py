@@ -104,6 +104,13 @@ def test_a_late_accent_is_decoded(read):
     assert read(text.encode("cp1252")).frame["town"].iloc[-1] == "Köln"
 
 
+def test_a_large_file_whose_types_change_late(read):
+    row = "1," + "0.1234567890123456," * 20 + "a\n"
+    rows = 35_000_000 // len(row)
+    frame = read(row * rows + row.replace("1,", "2.5,", 1), header=False).frame
+    assert frame["column1"].loc[[1, rows + 1]].tolist() == [1, 2.5]
+
+
 def test_index_is_the_line_in_an_editor(read):
     table = read('Title\n\na,b,c\n1,2,x\n\n# note\n3,4,"two\nlines"\n5,6,x\n')
     assert table.frame.index.tolist() == [4, 7, 9]
@@ -137,6 +144,7 @@ def test_names_are_distinct(read):
 
 
 def test_row_names_without_a_heading(read):
+    assert read("a,b\n1.5,2,3\n4.5,5,6\n").frame["a"].tolist() == [1.5, 4.5]
     assert read('"a" "b"\n"r1" 1 2\n"r2" 3 4\n"r3" 5 6\n').frame["a"].tolist() == [1, 3, 5]
 
 

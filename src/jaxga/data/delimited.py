@@ -32,8 +32,8 @@ _NULLS = sorted(
 
 def to_utf8(data: Bytes) -> tuple[Bytes, tuple[str, ...]]:
     """The text as UTF-8, and a note if it was saved in a code page."""
-    blocks = range(0, len(data), _BLOCK)
-    start = next((at for at in blocks if not data[at : at + _BLOCK].isascii()), 0)
+    codes, blocks = np.frombuffer(data, np.uint8), range(0, len(data), _BLOCK)
+    start = next((at for at in blocks if codes[at : at + _BLOCK].max() > 127), 0)
     end = start + _BLOCK
     while not data[end - 1 : end].isascii():  # never cut the sample inside a character
         end += 4
@@ -62,7 +62,9 @@ def read_delimited(data: Bytes, decimal: str | None, header: bool | None) -> Gri
     width = _usual_width(rows)[0]
     _check_size(data, head, width)
 
-    rows = [_fit(row, rows[-1], width, delimiter) for row in rows]
+    leads = [row[0] for row in rows if len(row) == width and row[-1].strip()]
+    row_names = len(set(leads)) == len(leads) > 0 and not cells.decimal_marks(leads)
+    rows = [_fit(row, width, delimiter, row_names) for row in rows]
     layout = find_layout(rows, lines, header)
     skip = lines[layout.start] - 1 if layout.start < len(rows) else len(head)
     offset = sum(map(len, head[:skip]))
@@ -75,7 +77,7 @@ def read_delimited(data: Bytes, decimal: str | None, header: bool | None) -> Gri
     mark = decimal or cells.usual_decimal(sample, None if delimiter == ";" else ".")
     body = pa.py_buffer(data)[offset:]
     quoted = data.find(b'"', offset) >= 0
-    block = min(max(1 << 22, 400 * max(map(len, head))), 1 << 25)
+    block = min(max(1 << 23, 400 * max(map(len, head))), 1 << 25)
     columns, ragged = _parse(body, width, delimiter, mark, quoted, block)
     numbers, skipped = _number_rows(columns, ragged, skip + 1, delimiter, quoted)
     return Grid(columns, layout.header, numbers, layout.notes + skipped_note(skipped), mark)
@@ -130,7 +132,7 @@ def _find_delimiter(text: Sequence[str]) -> str:
     return best
 
 
-def _fit(row: list[str], last: Sequence[str], width: int, delimiter: str) -> list[str]:
+def _fit(row: list[str], width: int, delimiter: str, row_names: bool) -> list[str]:
     """A row above the data, brought to the width of the data."""
     if delimiter == " " and len(row) == width + 1 and row[0] == "#":
         return [f"# {row[1]}", *row[2:]]
@@ -138,7 +140,7 @@ def _fit(row: list[str], last: Sequence[str], width: int, delimiter: str) -> lis
         return row[:width]
     if any(row[width:]) or (delimiter == " " and len(row) < width - 1):
         return [delimiter.join(row)] + [""] * (width - 1)
-    if len(row) == width - 1 > 1 and last and last[-1].strip():  # R leaves row names unnamed
+    if len(row) == width - 1 > 1 and row_names:  # R gives them no heading
         return ["", *row]
     return (row + [""] * width)[:width]
 
@@ -170,6 +172,7 @@ def _parse(
             ),
             pa.csv.ParseOptions(
                 delimiter=delimiter,
+                quote_char='"' if quoted else False,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside if careful else None,
@@ -187,7 +190,7 @@ def _parse(
     table = None
     if len(body) > 4 * block:  # told the types, pyarrow need not keep every block's text
         with suppress(pa.ArrowInvalid):
-            start = body[: block // 4].to_pybytes().rpartition(b"\n")[0]
+            start = body[: block // 8].to_pybytes().rpartition(b"\n")[0]
             table = read(body, read(pa.py_buffer(start)).schema)
     if table is None:
         with suppress(pa.ArrowInvalid):
