@@ -1,1 +1,33 @@
-"""Feature selection by a genetic algorithm whose whole population trains at once."""
+"""Feature selection by a genetic algorithm whose whole population of networks trains at once.
+
+Names load on first use, so that importing jaxga is instant and starts no JAX back end.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "GeneticSelector": "selectors.genetic",
+    "assess": "selectors.genetic",
+    "CorrelationSelector": "selectors.ranked",
+    "MagnitudeSelector": "selectors.ranked",
+    "subset_scorer": "selectors.scorer",
+    "PopulationTrainer": "training.trainer",
+    "NetworkSettings": "training.settings",
+    "correlation": "ranking.correlation",
+    "correlation_kernel": "ranking.correlation",
+    "magnitude_measure": "ranking.magnitude",
+    "synthetic_table": "data.synthetic",
+    "JaxgaError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jaxga' has no attribute {name!r}")
+    return getattr(import_module(f"jaxga.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

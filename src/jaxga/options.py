@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any
+from typing import Any, TypeVar
 
 from jaxga import limits
 from jaxga.errors import JaxgaError
+
+Options = TypeVar("Options")
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,10 @@ def option(flag: str | None, kind: Any, help: str, default: Any = None, **rules:
     return field(default=default, metadata={"spec": Spec(flag, kind, help, **rules)})
 
 
-@dataclass(eq=False, repr=False)
-class ModelOptions:
-    """What scores a subset, and where."""
+@dataclass(eq=False, repr=False, kw_only=True)
+class NetworkOptions:
+    """The network, its target, and where it trains."""
 
-    estimator: Any = option("--model", str, "The model.", "ann", choices=("ann", "svm"))
-    _: KW_ONLY
     hidden: Sequence[int] | None = option(
         "--hidden", tuple, "The hidden layers' widths, as in 18,16,8. Default: 16,16."
     )
@@ -50,16 +50,8 @@ class ModelOptions:
         "--weight-decay", float, "Default: 2 / training rows, at most 0.01.", low=0
     )
     scale: bool = option("--scale/--no-scale", bool, "Standardise the columns.", True)
-    scoring: Any = option(
-        "--metric", str,
-        "accuracy, balanced_accuracy, roc_auc, f1, f1_macro, log_loss, r2 or mae. "
-        "Default: balanced_accuracy, or r2 for regression.",
-    )  # fmt: skip
     task: str | None = option(
         "--task", str, "Default: read from the target.", choices=("classification", "regression")
-    )
-    cv: Any = option(
-        "--inner-folds", int, "Folds that score a subset. Default: 3.", low=2, high=100
     )
     preset: str | None = option("--preset", str, "The paper's protocol.", choices=("paper",))
     random_state: Any = option(
@@ -77,6 +69,22 @@ class ModelOptions:
         choices=("xla", "fused"),
     )  # fmt: skip
     checkpoint: str | PathLike | None = option(None, str, "A file that keeps the scores.")
+
+
+@dataclass(eq=False, repr=False)
+class ModelOptions(NetworkOptions):
+    """What scores a subset."""
+
+    estimator: Any = option("--model", str, "The model.", "ann", choices=("ann", "svm"))
+    _: KW_ONLY
+    scoring: Any = option(
+        "--metric", str,
+        "accuracy, balanced_accuracy, roc_auc, f1, f1_macro, log_loss, r2 or mae. "
+        "Default: balanced_accuracy, or r2 for regression.",
+    )  # fmt: skip
+    cv: Any = option(
+        "--inner-folds", int, "Folds that score a subset. Default: 3.", low=2, high=100
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -186,6 +194,12 @@ class ReproduceOptions:
     checkpoint: str | PathLike | None = _as_in_model_options("checkpoint")
 
 
+def as_options(kind: type[Options], source: object, **more: Any) -> Options:
+    """Options of this kind, with the values of whichever of them `source` has."""
+    shared = {name: getattr(source, name) for name in specs_of(kind) if hasattr(source, name)}
+    return kind(**shared | more)
+
+
 def specs_of(options: Any) -> dict[str, Spec]:
     return {f.name: f.metadata["spec"] for f in fields(options) if "spec" in f.metadata}
 
@@ -239,6 +253,7 @@ def _problem(name: str, value: Any, spec: Spec) -> str | None:
 def _number_problem(value: Any, spec: Spec) -> str | None:
     if not isinstance(value, Integral if spec.kind is int else Real):
         return "a whole number" if spec.kind is int else "a number"
+    value = float(value)
     if not (value > spec.low if spec.open_ends else value >= spec.low):
         return f"{'above' if spec.open_ends else 'at least'} {spec.low:,}"
     if not (value < spec.high if spec.open_ends else value <= spec.high) or value == float("inf"):

@@ -13,7 +13,7 @@ def synthetic_table(seed: int = 0) -> pd.DataFrame:
     """620 rows of 31 subjects, each half stressful and half calm.
 
     Stress follows RGB_2 x Thermal_2 + RGB_4 x Thermal_3 plus noise, so no column says anything on
-    its own. Tables are drawn until every correlation with the label is under 0.1, as the paper's are.
+    its own. As in the paper's table, every correlation with the label is under 0.1.
 
     >>> synthetic_table().shape
     (620, 12)

@@ -55,7 +55,7 @@ class Bench:
     scale: bool = True
     dtype: type = np.float32
     cv: Any = INNER_FOLDS
-    """A number of folds, a share of rows to hold out, a scikit-learn splitter or a list of splits."""
+    """A number of folds, a share of rows to hold out, a splitter or a list of splits."""
     may_thin: bool = True
     on_progress: Callable[[Progress], None] = lambda progress: None
 

@@ -17,7 +17,7 @@ def no_column_scores(
     """The scores of the best way to answer without looking at a row.
 
     The best way differs by metric: the majority for accuracy, always "yes" for F1, guessing at the
-    class rates for macro F1, the median for MAE. A weaker baseline would make noise look like signal.
+    class rates for macro F1, the median for MAE. A weaker one makes noise look like signal.
     """
     scores = np.array(
         [[metric.on_fold(way, fold).mean(axis=0) for way in _ways(metric, fold)] for fold in folds]

@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ logger = logging.getLogger("jaxga")
 class Store:
     """A SQLite table of float64 vectors, in a file or, without a path, in memory."""
 
-    def __init__(self, path: str | Path | None = None) -> None:
+    def __init__(self, path: str | PathLike | None = None) -> None:
         self.path = None if path is None else Path(path)
         self._pending: list[tuple[bytes, bytes, bytes, int]] = []
         self._saved_at = time.monotonic()

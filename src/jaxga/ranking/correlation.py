@@ -100,25 +100,34 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
 
 
 def redundant_with(
-    basis: Basis, order: Int[np.ndarray, " genes"], limit: float
+    basis: Basis, order: Int[np.ndarray, " ranked"], limit: float
 ) -> Int[np.ndarray, " genes"]:
-    """For each gene, the stronger kept gene that it correlates with above `limit`, or -1."""
-    twin = np.full(len(order), -1)
-    kept: Bool[np.ndarray, " genes"] = np.zeros(len(order), bool)
-    starts, freedom = basis.encoder.starts, basis.freedom
-    everything = jnp.asarray(basis.inputs)
+    """For each gene in `order`, an earlier kept one correlated with it above `limit`, or -1."""
+    twin = np.full(basis.encoder.genes, -1)
+    genes, freedom = np.sort(order), basis.freedom
+    kept: Bool[np.ndarray, " ranked"] = np.zeros(len(genes), bool)
+
+    def gathered(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The genes' inputs, padded so that few shapes compile, and where each gene's start."""
+        inputs = basis.encoder.inputs_of(subset_of(chosen))
+        padded = np.pad(inputs, (0, -len(inputs) % _BLOCK), constant_values=-1)
+        return basis.inputs[padded], np.searchsorted(inputs, basis.encoder.starts[chosen])
+
+    everything, starts = gathered(genes)
+    on_device = jnp.asarray(everything)
     for first in range(0, len(order), _BLOCK):
         block = np.sort(order[first : first + _BLOCK])
-        inputs = basis.encoder.inputs_of(subset_of(block))
-        squares = np.asarray(_inner(basis.inputs[inputs], everything))[:, :-1] ** 2
-        if len(starts) - 1 < squares.shape[1]:
-            squares = np.add.reduceat(squares, starts[:-1], axis=1)
-            squares = np.add.reduceat(squares, np.searchsorted(inputs, starts[block]), axis=0)
+        inputs, block_starts = gathered(block)
+        squares = np.asarray(_inner(inputs, on_device)) ** 2
+        if basis.encoder.genes < len(basis.encoder.column):
+            squares = np.add.reduceat(
+                np.add.reduceat(squares, starts, axis=1), block_starts, axis=0
+            )
         for gene in order[first : first + _BLOCK]:
-            row = squares[np.searchsorted(block, gene)] / np.minimum(freedom, freedom[gene])
-            closest = int((row * kept).argmax())
-            if kept[closest] and min(row[closest], 1.0) > limit**2:
-                twin[gene] = closest
+            row = squares[np.searchsorted(block, gene), : len(genes)]
+            row = row * kept / np.minimum(freedom[genes], freedom[gene])
+            if row.max() > limit**2:
+                twin[gene] = genes[row.argmax()]
             else:
-                kept[gene] = True
+                kept[np.searchsorted(genes, gene)] = True
     return twin

@@ -3,24 +3,34 @@
 from dataclasses import dataclass
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from scipy.special import chdtrc
 
 from jaxga.data.dataset import Dataset
 from jaxga.data.splits import Rows
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import OnWork
-from jaxga.ranking.correlation import Basis, target_correlation
+from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
 from jaxga.ranking.scouting import Scouting, scout
 from jaxga.stopwatch import timed
+
+FALSE_DISCOVERIES = 0.05
+STANDOUT = 5.0
+"""A scout score this many robust standard deviations above the median is evidence of signal."""
+DENSE = 1 / 3
+"""Where this share of the genes shows signal, the rest are likelier weak than useless."""
+NEAR_COPY = 0.95
+MOST_IN_RESERVE = 256
 
 
 @dataclass(frozen=True)
 class Survey:
     correlation: Float[np.ndarray, " genes"]
-    p_value: Float[np.ndarray, " genes"]
-    """Of each correlation, as if rows were independent. It guides the search and is never shown."""
+    by_correlation: Int[np.ndarray, " genes"]
+    """The genes, most significant first, which allows for a text column's many levels."""
     scouting: Scouting | None
+    reserve: list[list[int]]
+    """The genes with evidence of signal, strongest first, each followed by its near copies."""
 
 
 def survey(
@@ -30,8 +40,30 @@ def survey(
         basis = Basis.of(dataset, rows)
         correlation = target_correlation(dataset, rows, basis)
         sides = 1 if dataset.classes is None else len(dataset.classes) - 1
-        statistic = len(rows) * correlation**2 * np.minimum(basis.freedom, sides)
+        # These p-values take rows as independent. They only guide the search, and are never shown.
+        statistic = _distinct(dataset, rows) * correlation**2 * np.minimum(basis.freedom, sides)
         p_value = chdtrc(basis.freedom * sides, statistic)
-        return Survey(
-            correlation, p_value, scout(bench, dataset, rows, on_work) if scouting else None
-        )
+        order = by_correlation = np.lexsort((-np.abs(correlation), p_value))
+        evident = _discoveries(p_value)
+        scouts = scout(bench, dataset, rows, on_work) if scouting else None
+        if scouts:
+            order = np.argsort(-scouts.score, kind="stable")
+            excess = scouts.score - np.median(scouts.score)
+            evident |= excess > STANDOUT * 1.4826 * np.median(np.abs(excess))
+        order = (order if evident.mean() >= DENSE else order[evident[order]])[:MOST_IN_RESERVE]
+        twin = redundant_with(basis, order, NEAR_COPY)
+        reserve = [[g, *np.flatnonzero(twin == g).tolist()] for g in order.tolist() if twin[g] < 0]
+        return Survey(correlation, by_correlation, scouts, reserve)
+
+
+def _distinct(dataset: Dataset, rows: Rows) -> int:
+    """A row that is repeated exactly is no more evidence than one with a higher weight."""
+    cells = np.vstack([dataset.values[:64, rows], dataset.target[rows]])
+    return len({row.tobytes() for row in cells.T})
+
+
+def _discoveries(p_value: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's rule."""
+    rising = np.sort(p_value)
+    passing = rising[rising <= FALSE_DISCOVERIES * np.arange(1, len(rising) + 1) / len(rising)]
+    return p_value <= passing.max(initial=-1.0)

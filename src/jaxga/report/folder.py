@@ -1,4 +1,4 @@
-"""The `--out` folder: claimed before the work, written whole or not at all, and never overwritten."""
+"""The `--out` folder: claimed before the work, written whole, and never overwritten."""
 
 import os
 import shutil

@@ -9,6 +9,7 @@ from jaxga.data.dataset import Dataset
 from jaxga.data.splits import Rows
 from jaxga.data.subsets import size_of
 from jaxga.fitness.bench import Bench, Progress, Trials
+from jaxga.fitness.chance import no_column_scores
 from jaxga.fitness.fitness import OnWork
 from jaxga.ranking.survey import Survey, survey
 from jaxga.search.hints import hints_from
@@ -45,7 +46,8 @@ class Searcher:
         if not self.settings.plain:
             scouting = not self.settings.exhaustive
             found = survey(self.bench, trials.dataset, trials.rows, on_work, scouting=scouting)
-            hints = hints_from(found)
+            chance = no_column_scores(self.bench.model.metric, trials.folds[: trials.regular])
+            hints = hints_from(found, float(chance.mean()))
         fresh = len(trials.folds) - trials.regular
         rng = self.bench.rng("search")
         search = Search(self.space, self.settings, hints, trials.regular, fresh, rng)

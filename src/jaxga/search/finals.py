@@ -1,11 +1,11 @@
-"""Choosing the winner. The leaders owe some of their lead to their folds, so they get fresh ones."""
+"""Choosing the winner. The leaders owe some of their lead to their folds, so they get new ones."""
 
 import math
 from collections.abc import Iterable
 
 import numpy as np
 
-from jaxga.data.subsets import Subset, genes_of, size_of, subset_of
+from jaxga.data.subsets import Subset, from_masks, genes_of, size_of, subset_of, to_masks
 from jaxga.search.ledger import Ask, Ledger, Steps, fold_noise
 from jaxga.search.settings import Hints
 from jaxga.search.space import Space
@@ -15,11 +15,22 @@ PENALTY = 0.4
 """What a gene must add to a finalist's score, in standard errors."""
 PRUNING_ROUNDS = 4
 MOST_TO_PRUNE = 48
+TRUSTED = 0.01
+"""A winner needs no backing if the standard error is under this share of its lead over chance."""
+USEFUL = 0.25
+"""Backing must, on its own, reach this share of the winner's lead over chance."""
+MOST_OPTIMISM = 8.0
+"""In standard errors: a winner that leads its backed self by more does not owe that to luck."""
+MOST_BACKED = 100
+DRAWS = 4
 
 
 class Finals:
-    def __init__(self, ledger: Ledger, space: Space, hints: Hints, fresh: range) -> None:
-        self.ledger, self.space, self.hints, self.fresh = ledger, space, hints, fresh
+    def __init__(
+        self, ledger: Ledger, space: Space, hints: Hints, fresh: range, rng: np.random.Generator
+    ) -> None:
+        self.ledger, self.space, self.hints = ledger, space, hints
+        self.fresh, self.rng = fresh, rng
         self.by_fold: dict[Subset, np.ndarray] = {}
         self.error = 0.0
 
@@ -39,7 +50,7 @@ class Finals:
             if pruned == winner:
                 break
             winner = pruned
-        return winner
+        return (yield from self._back(winner))
 
     def _score(self, subsets: Iterable[Subset]) -> Steps[None]:
         new = [subset for subset in dict.fromkeys(subsets) if subset not in self.by_fold]
@@ -66,3 +77,39 @@ class Finals:
         shorter = [subset_of(genes - {*idle[:n]}) for n in range(1, min(len(idle), spare) + 1)]
         yield from self._score(shorter)
         return max([subset, *shorter], key=self._merit)
+
+    def _back(self, winner: Subset) -> Steps[Subset]:
+        """Add columns that have signal of their own, where rows are too few to trust the winner.
+
+        Among many useful columns, a search keeps the few that were lucky on these rows, and new
+        folds of the same rows cannot show that. Random subsets have no such luck, so they say how
+        many of those columns a model really needs.
+        """
+        genes, space = genes_of(winner).tolist(), self.space
+        lead = self._mean(winner) - self.hints.chance
+        room = min(space.largest, space.genes // 2, MOST_BACKED) - len(genes)
+        spare = [copies[0] for copies in self.hints.reserve if set(copies).isdisjoint(genes)]
+        if room <= 0 or not spare or not self.error > TRUSTED * lead:
+            return winner
+        pool = genes + spare[:room]
+        backing, backed = self._allowed(spare[:room]), subset_of(pool)
+        yield from self._score([backing, backed])
+        if self._mean(backing) - self.hints.chance < USEFUL * lead:
+            return winner
+        size = len(genes)
+        while size < len(pool):
+            draws = [self._allowed(self.rng.permutation(pool)[:size]) for _ in range(DRAWS)]
+            yield from self._score(draws)
+            if np.mean([self._mean(draw) for draw in draws]) >= self._mean(backed) - self.error / 2:
+                break
+            size *= 2
+        # The plateau is found roughly, and too few columns cost more than too many.
+        backed = subset_of(pool[: size if size == len(genes) else 2 * size])
+        yield from self._score([backed])
+        lost = self._mean(winner) - self._mean(backed)
+        return winner if lost > MOST_OPTIMISM * self.error else backed
+
+    def _allowed(self, genes: Iterable[int]) -> Subset:
+        """These genes, brought within the size limits and given the kept ones."""
+        masks = to_masks([subset_of(genes)], self.space.genes)
+        return from_masks(self.space.repair(masks, self.rng))[0]

@@ -13,8 +13,8 @@ BLIND_SHARE = 0.3
 SEED_SIZES = (1, 2, 4, 8, 16, 3, 6, 12, 24, 32)
 
 
-def hints_from(survey: Survey) -> Hints:
-    orders = [np.lexsort((-np.abs(survey.correlation), survey.p_value))]
+def hints_from(survey: Survey, chance: float) -> Hints:
+    orders = [survey.by_correlation]
     families = []
     if survey.scouting:
         orders.append(np.argsort(-survey.scouting.score, kind="stable"))
@@ -23,4 +23,4 @@ def hints_from(survey: Survey) -> Hints:
     seeds = dict.fromkeys(seed for seed in chain(*zip_longest(*families)) if seed)
     favour = sum((np.argsort(order) + 8.0) ** -1.5 for order in orders)
     odds = BLIND_SHARE / len(orders[0]) + (1 - BLIND_SHARE) * favour / np.sum(favour)
-    return Hints(np.asarray(odds), list(seeds))
+    return Hints(np.asarray(odds), list(seeds), survey.reserve, chance)

@@ -88,7 +88,7 @@ class Search:
         yield from ledger.complete(ledger.best_by_size(ledger.estimate))
         if not self.settings.plain and self.fresh:
             fresh = range(self.regular, self.regular + self.fresh)
-            winner = yield from Finals(ledger, self.space, self.hints, fresh).choose()
+            winner = yield from Finals(ledger, self.space, self.hints, fresh, self.rng).choose()
             yield from ledger.complete([winner])
         self.winner = winner if np.isfinite(ledger.estimate[winner]) else ledger.leaders[0]
 

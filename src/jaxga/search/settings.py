@@ -39,8 +39,10 @@ class Hints:
     """The chance of each gene being the next one drawn."""
     seeds: Sequence[Subset] = ()
     """Subsets worth trying first."""
-    reserve: Sequence[int] = ()
-    """Genes with evidence of signal of their own, strongest first."""
+    reserve: Sequence[Sequence[int]] = ()
+    """Genes with evidence of signal, strongest first. Each entry is a gene and its near copies."""
+    chance: float = 0.0
+    """The score of a model with no columns."""
 
     @classmethod
     def none(cls, genes: int) -> "Hints":

@@ -56,7 +56,7 @@ def layers_of(flat: AnyArray, sizes: Sequence[int]) -> list[tuple[AnyArray, AnyA
 
 def variables_of(layers: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
     """The layers as `Network.apply` takes them."""
-    params = {}
+    params: dict[str, Any] = {}
     for layer, (kernel, bias) in enumerate(layers):
         params |= {f"kernel{layer}": kernel, f"bias{layer}": bias}
     return {"params": params}

@@ -1,0 +1,56 @@
+"""What the three selectors share: reading X as scikit-learn expects, and showing progress."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from jaxga.core.setup import Surroundings
+from jaxga.data.convert import to_dataset
+from jaxga.data.dataset import Dataset
+from jaxga.errors import JaxgaError
+from jaxga.report.progress import ProgressDisplay
+
+
+class Selector(SelectorMixin, BaseEstimator):
+    support_: np.ndarray
+
+    def _validated(self, X: Any, *, reset: bool) -> Any:
+        """Frames pass as they are, since they may hold text; anything else becomes numbers."""
+        if hasattr(X, "columns"):
+            return validate_data(self, X, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
+
+    def _dataset(self, X: Any, y: Any, task: str | None, **rows: Any) -> Dataset:
+        if y is None:
+            raise JaxgaError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        return to_dataset(self._validated(X, reset=True), y, task=task, **rows)
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+@contextmanager
+def surroundings(verbose: bool | None) -> Iterator[Surroundings]:
+    """Progress is shown if asked for, and by default in a notebook."""
+    if not ("ipykernel" in sys.modules if verbose is None else verbose):
+        yield Surroundings()
+        return
+    with closing(ProgressDisplay()) as display:
+        yield Surroundings(display)

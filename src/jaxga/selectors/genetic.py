@@ -1,0 +1,197 @@
+"""The genetic search as a scikit-learn selector, and its assessment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from jaxga.assessment.held_out import HeldOut
+from jaxga.assessment.plan import FOLDS
+from jaxga.core.evolve import evolve, evolve_on
+from jaxga.core.predictor import Predictor, refit
+from jaxga.core.results import Evolution
+from jaxga.core.setup import open_bench
+from jaxga.data.convert import recode
+from jaxga.data.dataset import Dataset
+from jaxga.errors import JaxgaError
+from jaxga.options import AssessmentOptions, SearchOptions
+from jaxga.selectors.base import Selector, surroundings
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def _refits(selector: "GeneticSelector") -> bool:
+    return selector.refit
+
+
+def _gives_probabilities(selector: "GeneticSelector") -> bool:
+    able = selector.estimator == "ann" or hasattr(selector.estimator, "predict_proba")
+    return selector.refit and able and selector._task != "regression"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class GeneticSelector(SearchOptions, Selector):
+    """Choose columns by a genetic search over small networks, or over any scikit-learn estimator.
+
+    The parameters are those of `jaxga.options.SearchOptions`, and:
+
+    refit : bool
+        Also fit the model on the chosen columns and all rows, which offers `predict`.
+    verbose : bool or None
+        Show progress. By default, only in a notebook.
+
+    After `fit`, `result_` holds the whole `Evolution`. Its `search_score_` is what the search
+    maximised, and is optimistic: `assess` measures the selector on rows that it never saw.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> GeneticSelector().fit(X, X[:, 1] * X[:, 3] > 0).get_feature_names_out().tolist()
+    ['x1', 'x3']
+    """
+
+    refit: bool = False
+    verbose: bool | None = None
+
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
+    ) -> "GeneticSelector":
+        """Search on all the rows. Rows of one group stay on one side of every split."""
+        dataset = self._dataset(X, y, self._task, groups=groups, sample_weight=sample_weight)
+        options = self._options()
+        with surroundings(self.verbose) as around, open_bench(dataset, options, around) as bench:
+            self.result_ = evolve_on(bench, dataset, options, AssessmentOptions(outer_folds=0))
+            self.support_ = np.isin(dataset.names, self.result_.selected)
+            if self.refit:
+                self.predictor_: Predictor = refit(bench, dataset, np.flatnonzero(self.support_))
+        self.search_score_ = self.result_.search_score
+        return self
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """One row for each generation."""
+        return pd.DataFrame(self.result_.history)
+
+    @property
+    def subsets_(self) -> pd.DataFrame:
+        """One row for each subset that was tried."""
+        return pd.DataFrame(self.result_.subsets)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if self.predictor_.like.classes is None:
+            raise AttributeError("A regression has no classes_.")
+        return np.array(self.predictor_.like.classes)
+
+    @available_if(_refits)
+    def predict(self, X: Any) -> np.ndarray:
+        """The refitted model's answers, from rows with all the original columns."""
+        values = self._values(X)
+        return self.predictor_.predict(values)
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        values = self._values(X)
+        return self.predictor_.probabilities(values)
+
+    @available_if(_refits)
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, or R2 for regression, as for any scikit-learn model."""
+        predicted = self.predict(X)
+        metric = r2_score if self.predictor_.like.classes is None else accuracy_score
+        return metric(y, predicted, sample_weight=sample_weight)
+
+    def plot(self) -> "Figure":
+        """Convergence, diversity, and search score against subset size."""
+        from jaxga.report.plots import search_figure
+
+        check_is_fitted(self, "result_")
+        return search_figure(self.result_)
+
+    @property
+    def _task(self) -> str | None:
+        if self.task or not hasattr(self.estimator, "__sklearn_tags__"):
+            return self.task
+        if is_regressor(self.estimator):
+            return "regression"
+        return "classification" if is_classifier(self.estimator) else None
+
+    def _options(self) -> "GeneticSelector":
+        """A generator of splits is read once, so that a second fit has them too."""
+        if not isinstance(self.cv, Iterator):
+            return self
+        if getattr(self, "_read_from", None) is not self.cv:
+            self._read_from, self._splits = self.cv, list(self.cv)
+        return replace(self, cv=self._splits)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {k: v for k, v in super().__getstate__().items() if k != "_read_from"}
+        return state | {"cv": self._splits} if hasattr(self, "_splits") else state
+
+    def _values(self, X: Any) -> np.ndarray:
+        check_is_fitted(self, "predictor_")
+        return recode(self._validated(X, reset=False), self.predictor_.like)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        task = self._task
+        if hasattr(self, "predictor_"):
+            task = "regression" if self.predictor_.like.classes is None else "classification"
+        if self.refit and task == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif self.refit and task == "regression":
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
+
+@dataclass(frozen=True)
+class Assessment(HeldOut):
+    """The held-out scores, baselines, stability and verdict, with the run that they belong to."""
+
+    p_value: float | None
+    result: Evolution
+
+    def __str__(self) -> str:
+        from jaxga.report.text import summary
+
+        return "\n".join(summary(self.result))
+
+    __repr__ = __str__
+
+
+def assess(
+    selector: GeneticSelector,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    **options: Any,
+) -> Assessment:
+    """Repeat the selector's search inside outer folds, and test each winner on the rows left out.
+
+    `options` are `outer_folds`, `holdout` and `permutations`. The selector is not changed, and
+    need not be fitted. This is what `jaxga evolve` does, and it gives the same result.
+    """
+    if not isinstance(selector, GeneticSelector):
+        raise JaxgaError(
+            "assess takes a GeneticSelector. For a ranking, use `jaxga rank --ablate`."
+        )
+    assessment = AssessmentOptions(**options)
+    if assessment.outer_folds == 0:
+        raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
+    if selector.preset and assessment.holdout is None:
+        assessment.outer_folds = assessment.outer_folds or FOLDS
+    copy = clone(selector._options())
+    dataset: Dataset = copy._dataset(X, y, copy._task, groups=groups, sample_weight=sample_weight)
+    with surroundings(copy.verbose) as around:
+        result = evolve(dataset, copy, assessment, around)
+    return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)
