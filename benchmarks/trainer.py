@@ -1,0 +1,141 @@
+"""Check and time jaxga's trainer beside its peers, on whatever device JAX finds.
+
+    python benchmarks/trainer.py [--quick | --full] [--sections paper shapes] [--out DIR]
+
+Prints Markdown tables, and writes trainer.json and trainer.png. The exit status is 1 if a side
+fails, or trains to other weights than the rest. Each section has a process of its own, so that
+its memory and its compilations are its own.
+"""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from results import MEGABYTES_IN_MAXRSS, Effort, Row, add_ratios, markdown, plot
+
+SECTIONS = {
+    "rate": "The device's float32 matrix-product rate",
+    "paper": "The paper's job (10-18-16-8-2, 434 rows), by number of networks",
+    "shapes": "Other shapes",
+    "levers": "XLA's settings, one at a time",
+    "headline": "The headline job",
+    "commands": "Whole commands, with an empty and with a filled compilation cache",
+}
+ACCELERATOR_ONLY = ("levers",)
+LIBRARIES = ("jaxga-select", "jax", "jaxlib", "numpy", "torch", "triton", "jax-triton")
+PAPER_EPOCHS = 10_000
+
+
+def commands(effort: Effort) -> Iterator[Row]:
+    search = "--pop 8 --gens 2 --outer-folds 0" if effort.quick else "--pop 100 --gens 1000"
+    fewer = f" --epochs {effort.paper_epochs}" * (effort.paper_epochs != PAPER_EPOCHS)
+    for options in (search, f"{search} --preset paper{fewer}")[effort.quick :]:
+        with tempfile.TemporaryDirectory() as cache:
+            cold, warm = (_command(options, cache) for _ in range(2))
+        same = cold.pop("result") == warm.pop("result")
+        yield cold | {"side": "cold"}
+        yield warm | {"side": "warm", "agrees": warm["agrees"] and same}
+
+
+def _command(options: str, cache: str) -> Row:
+    environment = os.environ | {
+        "JAX_COMPILATION_CACHE_DIR": cache,
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+    command = [sys.executable, "-m", "jaxga", "evolve", "--json", *options.split()]
+    began = time.perf_counter()
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
+        output, _, status, usage = process.stdout.read(), *os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - began
+    result = {} if status else json.loads(output)
+    return {
+        "case": f"`jaxga evolve {options}`",
+        "seconds": seconds,
+        "peak_mb": usage.ru_maxrss * MEGABYTES_IN_MAXRSS,
+        "agrees": not status,
+        "result": (result.get("selected"), result.get("search_score")),
+        "note": ", ".join(result.get("selected", ["failed"])),
+    }
+
+
+def run_section(name: str, effort: Effort) -> list[Row]:
+    print(f"{name} ...", file=sys.stderr)
+    if name == "commands":
+        return list(commands(effort))
+    # JAX and PyTorch share the card.
+    environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", **os.environ}
+    if name == "rate":
+        # These pin OpenBLAS to an older kernel, which would understate the machine.
+        for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+            environment.pop(variable, None)
+    command = [sys.executable, __file__, "--child", json.dumps([name, *effort])]
+    child = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=False)
+    rows = [json.loads(line) for line in child.stdout.splitlines() if line.startswith('{"')]
+    if child.returncode:
+        rows.append({"agrees": False, "note": f"failed with status {child.returncode}"})
+    return rows
+
+
+def run_child(name: str, quick: bool, paper_epochs: int) -> None:
+    import sections
+
+    for row in getattr(sections, name)(Effort(quick, paper_epochs)):
+        print(json.dumps(row), flush=True)
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--quick", action="store_true", help="a smoke run; its times mean nothing")
+    size.add_argument(
+        "--full",
+        action="store_true",
+        help="on a CPU too, give the headline job and the paper's command all 10,000 epochs",
+    )
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: all that apply")
+    parser.add_argument("--out", type=Path, default=Path("build/benchmarks"))
+    parser.add_argument("--child", help=argparse.SUPPRESS)
+    return parser.parse_args()
+
+
+def main() -> int:
+    arguments = parse()
+    if arguments.child:
+        run_child(*json.loads(arguments.child))
+        return 0
+    (machine,) = run_section("machine", Effort(True, 0))
+    if "platform" not in machine:
+        return 1
+    on_cpu = machine["platform"] == "cpu"
+    epochs = 10 if arguments.quick else 500 if on_cpu and not arguments.full else PAPER_EPOCHS
+    effort = Effort(arguments.quick, epochs)
+    names = arguments.sections or [n for n in SECTIONS if not (on_cpu and n in ACCELERATOR_ONLY)]
+    installed = {found.name: found.version for found in metadata.distributions()}
+    machine |= {"processor": platform.machine(), "python": platform.python_version()}
+    machine |= {name: installed[name] for name in LIBRARIES if name in installed}
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    sections: dict[str, list[Row]] = {}
+    for name in names:
+        sections[name] = run_section(name, effort)
+        add_ratios(sections)
+        document = {"machine": machine, **effort._asdict(), "sections": sections}
+        (arguments.out / "trainer.json").write_text(json.dumps(document, indent=1))
+    plot(sections, machine["device"], arguments.out / "trainer.png")
+    print("; ".join(f"{key} {value}" for key, value in machine.items()))
+    for name, rows in sections.items():
+        print(f"\n### {SECTIONS[name]}\n\n{markdown(rows)}")
+    return int(any(row.get("agrees") is False for rows in sections.values() for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
