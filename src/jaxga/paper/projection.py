@@ -1,0 +1,32 @@
+"""Figure 3: the rows in two dimensions, by PCA and by t-SNE."""
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.manifold import TSNE
+
+from jaxga.data.dataset import Dataset
+from jaxga.data.folds import make_view
+from jaxga.data.splits import thin
+from jaxga.fitness.bench import Bench
+from jaxga.paper.results import Projection
+
+MOST_POINTS = 800
+_COMPONENTS = 50
+"""t-SNE starts from this many principal components, as its authors advise for wide tables."""
+
+
+def project(bench: Bench, dataset: Dataset) -> Projection:
+    """Both see the standardised inputs, as the models do."""
+    rows = thin(dataset, dataset.usable_rows, MOST_POINTS, bench.rng("projection"))[0]
+    # The view's last input is all zeros, which gives a table of one column a second dimension.
+    x = make_view(dataset, rows, dtype=np.float64).x.T
+    pca = PCA(min(_COMPONENTS, *x.shape), random_state=bench.seed)
+    components = pca.fit_transform(x)
+    tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=bench.seed)
+    return Projection(
+        classes=[str(label) for label in dataset.classes or ()],
+        labels=dataset.target[rows].tolist(),
+        pca=components[:, :2].round(4).tolist(),
+        tsne=tsne.fit_transform(components).astype(float).round(4).tolist(),
+        explained=float(pca.explained_variance_ratio_[:2].sum()),
+    )

@@ -1,0 +1,89 @@
+"""Every experiment of the paper, in the paper's order, and two that it lacks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jaxga.core.preset import PAPER
+from jaxga.core.rank import rank_on
+from jaxga.core.results import provenance
+from jaxga.core.setup import Surroundings
+from jaxga.data.dataset import Dataset
+from jaxga.data.splits import require_units, thin
+from jaxga.errors import JaxgaError
+from jaxga.options import RankOptions, ReproduceOptions, SplitOptions, check
+from jaxga.paper import published
+from jaxga.paper.fits import table_3, table_4
+from jaxga.paper.lab import Lab
+from jaxga.paper.projection import project
+from jaxga.paper.results import RankingExperiment, Reproduction
+from jaxga.paper.searches import controls, tables_7_and_8
+from jaxga.stopwatch import timed
+
+MOST_ROWS = 2000
+"""A taller table is sampled: the protocol fits thousands of SVMs and full-batch networks."""
+
+
+def reproduce(
+    dataset: Dataset, options: ReproduceOptions, surroundings: Surroundings | None = None
+) -> Reproduction:
+    check(options)
+    if dataset.classes is None:
+        raise JaxgaError("The paper's experiments need classes, and this target is continuous.")
+    rows, dataset = len(dataset.usable_rows), _sampled(dataset)
+    require_units(dataset, dataset.usable_rows, 3)  # The last experiment would refuse, much later.
+    with (
+        timed("preparing") as seconds,
+        Lab(dataset, options, surroundings or Surroundings()) as lab,
+    ):
+        with lab.experiment("PCA and t-SNE"):
+            projection = project(lab.ann, dataset)
+        with lab.experiment("Two topologies"):
+            topologies = table_3(lab)
+        with lab.experiment("Baselines"):
+            baselines = table_4(lab)
+        correlation = _ranking(lab, "correlation", published.TABLE_5, ("ann", "svm"))
+        magnitude = _ranking(lab, "magnitude", published.TABLE_6, ("ann",))
+        genetic, checks = tables_7_and_8(lab), controls(lab)
+    return Reproduction(
+        features=list(dataset.names),
+        rows=rows,
+        rows_used=len(dataset.usable_rows),
+        papers_table=published.is_papers_table(rows, [e.score for e in correlation.ranking]),
+        epochs=options.epochs or PAPER.network.epochs or 0,
+        projection=projection,
+        topologies=topologies,
+        baselines=baselines,
+        correlation=correlation,
+        magnitude=magnitude,
+        genetic=genetic,
+        controls=checks,
+        timings=lab.timings,
+        provenance=provenance(lab.ann, seconds, options),
+    )
+
+
+def _sampled(dataset: Dataset) -> Dataset:
+    """Rows outside the sample get no weight; those inside, weights that keep the class shares."""
+    if len(dataset.usable_rows) <= MOST_ROWS:
+        return dataset
+    rows, weights = thin(dataset, dataset.usable_rows, MOST_ROWS, np.random.default_rng(0))
+    return replace(dataset, weights=weights * np.isin(np.arange(dataset.rows), rows))
+
+
+def _ranking(
+    lab: Lab, method: str, printed: dict[str, float], models: tuple[str, ...]
+) -> RankingExperiment:
+    """The ranking is timed apart from the models that score it."""
+    dataset, splits = lab.dataset, SplitOptions()
+    options = RankOptions(method=method, networks=published.REPEATS)
+    with lab.experiment(f"Ranking by {method}"):
+        ranking = rank_on(lab.part(lab.ann), dataset, lab.options, options, splits).ranking
+    options = replace(options, ablate=min(published.DROPPED[method], len(ranking) - 1))
+    ablations = {}
+    with lab.experiment(f"Dropping by {method}"):
+        for index, model in enumerate(models):
+            bench = lab.part(lab.bench(estimator=model), index, len(models))
+            if ablation := rank_on(bench, dataset, lab.options, options, splits).ablation:
+                ablations[model] = ablation.steps
+    return RankingExperiment(ranking[::-1], dict(printed), ablations)
