@@ -5,13 +5,16 @@ import math
 from dataclasses import fields, is_dataclass
 from typing import Any
 
-from jaxga.core.results import Evolution
+from jaxga.core.results import Evolution, Ranking
+from jaxga.paper.results import Reproduction
 
 FORMAT_VERSION = 1
 _IN_CSV_FILES = ("subsets", "history")
 
+Result = Evolution | Ranking | Reproduction
 
-def document(result: Any, table: str) -> dict[str, Any]:
+
+def document(result: Result, table: str) -> dict[str, Any]:
     """The result's fields, but for the long lists that have files of their own."""
     body = {f.name: getattr(result, f.name) for f in fields(result) if f.name not in _IN_CSV_FILES}
     if isinstance(result, Evolution):
@@ -20,8 +23,8 @@ def document(result: Any, table: str) -> dict[str, Any]:
     return {"format_version": FORMAT_VERSION, "table": table, **_plain(body), **provenance}
 
 
-def to_json(result: Any, table: str) -> str:
-    return json.dumps(document(result, table), allow_nan=False)
+def to_json(result: Result, table: str, indent: int | None = None) -> str:
+    return json.dumps(document(result, table), allow_nan=False, indent=indent)
 
 
 def _plain(value: Any) -> Any:

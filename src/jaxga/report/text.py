@@ -1,11 +1,18 @@
 """A result in plain lines. The page borrows its sentences from here."""
 
+import math
+import textwrap
+import unicodedata
 from collections.abc import Sequence
 from functools import singledispatch
 
 from jaxga.assessment.held_out import HeldOut
-from jaxga.core.results import Evolution, Ranking
+from jaxga.core.results import Ablation, Evolution, Ranking
+from jaxga.paper.results import Reproduction
+from jaxga.report import comparison
 
+UNASSESSED = "No held-out score, so nothing shows that this subset is any good on new rows."
+_WIDTH = 100
 _MEANINGS = {
     "no signal": "neither the subset nor all columns clearly beats a model with no columns",
     "better": "the subset beats all columns",
@@ -21,12 +28,59 @@ def metric_label(metric: str) -> str:
 
 
 def number(value: float, sign: str = "") -> str:
+    if math.isnan(value):
+        return "n/a"
     return f"{value:{sign}.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:{sign}.3g}"
 
 
+def meaning(held_out: HeldOut) -> str:
+    return _MEANINGS[held_out.verdict].format(margin=held_out.margin)
+
+
 def verdict_line(held_out: HeldOut) -> str:
-    meaning = _MEANINGS[held_out.verdict].format(margin=held_out.margin)
-    return f"Verdict: {held_out.verdict} ({meaning})."
+    return f"Verdict: {held_out.verdict} ({meaning(held_out)})."
+
+
+def held_out_scores(held_out: HeldOut) -> dict[str, float]:
+    return {
+        "selected": held_out.selected,
+        "all columns": held_out.all_features,
+        "random subsets of that size": held_out.random_subsets,
+        "no columns": held_out.no_features,
+    }
+
+
+def gain_line(held_out: HeldOut) -> str:
+    reach = f"95% interval {number(held_out.gain_low, '+')} to {number(held_out.gain_high, '+')}"
+    if not math.isfinite(held_out.gain_high - held_out.gain_low):
+        reach = "too little held-out data for an interval"
+    return f"Gain over all columns: {number(held_out.gain, '+')} ({reach})"
+
+
+def selection_heading(result: Evolution) -> str:
+    heading = "Interrupted. Best so far," if result.interrupted else "Selected"
+    return f"{heading} {len(result.selected):,} of {len(result.features):,} columns"
+
+
+def search_line(result: Evolution) -> str:
+    how = f"in {result.generations:,} generations" if result.generations else "by enumeration"
+    return (
+        f"Search score: {number(result.search_score)} ({metric_label(result.metric)}, optimistic), "
+        f"from {result.subsets_evaluated:,} subsets {how}."
+    )
+
+
+def ablation_heading(ablation: Ablation) -> str:
+    kind = "Held-out" if ablation.held_out else "Search score (optimistic):"
+    return f"{kind} {metric_label(ablation.metric)} without the weakest ({ablation.splits})"
+
+
+def ablation_rows(ablation: Ablation) -> list[list[str]]:
+    """A header, then a row for each step."""
+    return [["dropped", "score", "last to go"]] + [
+        [str(len(step.dropped)), number(step.score), "".join(step.dropped[-1:])]
+        for step in ablation.steps
+    ]
 
 
 def coverage_line(share: float) -> str:
@@ -66,11 +120,18 @@ def permutation_line(result: Evolution) -> str:
 
 def columns(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     """Rows of cells as indented lines; `align` has a "<" or a ">" for each column."""
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)]
-    return [
-        "  " + "  ".join(f"{c:{a}{w}}" for c, a, w in zip(row, align, widths, strict=True)).rstrip()
-        for row in rows
-    ]
+    widths = [max(map(_width, cells)) for cells in zip(*rows, strict=True)]
+
+    def padded(cell: str, side: str, width: int) -> str:
+        return f"{cell:{side}{width - _width(cell) + len(cell)}}"
+
+    return [("  " + "  ".join(map(padded, row, align, widths))).rstrip() for row in rows]
+
+
+def _width(cell: str) -> int:
+    """A Chinese character fills two places of a terminal."""
+    wide = 0 if cell.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in cell)
+    return len(cell) + wide
 
 
 @singledispatch
@@ -80,21 +141,12 @@ def summary(result: object) -> list[str]:
 
 @summary.register
 def _(result: Evolution) -> list[str]:
-    heading = "Interrupted. Best so far," if result.interrupted else "Selected"
-    count = f"{len(result.selected)} of {len(result.features):,} columns"
-    lines = [f"{heading} {count}: {', '.join(result.selected)}", ""]
+    lines = [f"{selection_heading(result)}: {', '.join(result.selected)}", ""]
     if held := result.held_out:
-        scores = {
-            "selected": held.selected,
-            "all columns": held.all_features,
-            "random subsets of that size": held.random_subsets,
-            "no columns": held.no_features,
-        }
-        reach = f"{number(held.gain_low, '+')} to {number(held.gain_high, '+')}"
         lines += [
             f"Held-out {metric_label(result.metric)} ({held.splits}):",
-            *columns([[name, number(score)] for name, score in scores.items()], "<>"),
-            f"Gain over all columns: {number(held.gain, '+')} (95% interval {reach})",
+            *columns([[name, number(s)] for name, s in held_out_scores(held).items()], "<>"),
+            gain_line(held),
             verdict_line(held),
         ]
         if len(held.folds) > 1:
@@ -104,17 +156,10 @@ def _(result: Evolution) -> list[str]:
                 f"Chosen in outer folds: {', '.join(often + ['...'] * (len(held.frequency) > 8))}",
             ]
     else:
-        lines.append(
-            "No held-out score, so nothing shows that this subset is any good on new rows."
-        )
+        lines.append(UNASSESSED)
     if result.permutation:
         lines.append(permutation_line(result))
-    how = f"in {result.generations:,} generations" if result.generations else "by enumeration"
-    lines.append(
-        f"Search score: {number(result.search_score)} ({metric_label(result.metric)}, optimistic), "
-        f"from {result.subsets_evaluated:,} subsets {how}."
-    )
-    return lines + caveats(result)
+    return [*lines, search_line(result), *caveats(result)]
 
 
 @summary.register
@@ -133,14 +178,16 @@ def _(result: Ranking) -> list[str]:
     if result.pair_coverage is not None:
         lines.append(coverage_line(result.pair_coverage))
     if ablation := result.ablation:
-        kind = "Held-out" if ablation.held_out else "Search score (optimistic):"
-        steps = [
-            [str(len(step.dropped)), number(step.score), "".join(step.dropped[-1:])]
-            for step in ablation.steps
-        ]
-        lines += [
-            "",
-            f"{kind} {metric_label(ablation.metric)} without the weakest ({ablation.splits}):",
-            *columns([["dropped", "score", "last to go"], *steps], ">><"),
-        ]
+        lines += ["", f"{ablation_heading(ablation)}:", *columns(ablation_rows(ablation), ">><")]
     return lines
+
+
+@summary.register
+def _(result: Reproduction) -> list[str]:
+    notices = comparison.notices(result)
+    lines = [*notices, ""]
+    for title, note, header, rows, align in comparison.sections(result).values():
+        if rows:
+            lines += [title, *textwrap.wrap(note, _WIDTH), *columns([header, *rows], align), ""]
+    closing = [*comparison.findings(result), notices[0]]
+    return lines + [line for paragraph in closing for line in textwrap.wrap(paragraph, _WIDTH)]

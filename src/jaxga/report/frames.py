@@ -1,0 +1,82 @@
+"""A result's long lists as data frames, for the CSV files and the page."""
+
+import heapq
+import json
+from collections import Counter
+from functools import cache, partial
+
+import pandas as pd
+
+from jaxga.core.results import Evolution, Ranking, ScoredSubset
+from jaxga.data.names import quote
+from jaxga.data.roles import Roles
+from jaxga.paper.results import Reproduction
+
+MOST_LEADERS = 50
+
+
+def leaders(result: Evolution) -> list[ScoredSubset]:
+    """The top tenth of the scored subsets by search score, up to a limit."""
+    scored = [subset for subset in result.subsets if subset.status == "scored"]
+    count = min(len(scored) // 10 + 1, MOST_LEADERS)
+    return heapq.nlargest(count, scored, key=lambda subset: subset.search_score)
+
+
+def evidence(result: Evolution) -> pd.DataFrame:
+    """All that a search learnt of each column: the selected first, then the most often chosen."""
+    names, best = pd.Index(result.features), leaders(result)
+    counts = Counter(name for subset in best for name in subset.columns)
+    shares = {}
+    if result.held_out:
+        shares["share_of_outer_folds"] = result.held_out.frequency
+    shares["share_of_best_subsets"] = {name: count / len(best) for name, count in counts.items()}
+    frame = pd.DataFrame(
+        {"feature": names, "selected": names.isin(result.selected)}
+        | {key: [share.get(name, 0.0) for name in result.features] for key, share in shares.items()}
+        | result.rankings
+    )
+    keys = ["selected", *shares, *reversed(result.rankings)]
+    return frame.sort_values(keys, ascending=False, key=lambda values: values.astype(float).abs())
+
+
+def subsets(result: Evolution) -> pd.DataFrame:
+    """The columns are a JSON list, since a name may hold any separator."""
+    quoted = cache(partial(json.dumps, ensure_ascii=False))
+    return pd.DataFrame(
+        {
+            "size": [len(subset.columns) for subset in result.subsets],
+            "search_score": [subset.search_score for subset in result.subsets],
+            "status": [subset.status for subset in result.subsets],
+            "columns": [f"[{', '.join(map(quoted, s.columns))}]" for s in result.subsets],
+        }
+    )
+
+
+def history(result: Evolution) -> pd.DataFrame:
+    names = {"best_score": "best_search_score", "mean_score": "mean_search_score"}
+    return pd.DataFrame(result.history).rename(columns=names)
+
+
+def ranking(result: Ranking) -> pd.DataFrame:
+    frame = pd.DataFrame([vars(entry) for entry in result.ranking])
+    frame.insert(0, "rank", range(1, len(frame) + 1))
+    return frame
+
+
+def paper_rankings(result: Reproduction) -> pd.DataFrame:
+    frame = pd.DataFrame({"feature": result.features})
+    for method in ("correlation", "magnitude"):
+        scores = {entry.feature: entry.score for entry in getattr(result, method).ranking}
+        frame[method] = [scores[name] for name in result.features]
+    return frame
+
+
+def reduced(roles: Roles, chosen: list[str]) -> pd.DataFrame:
+    """The chosen columns and those with another role, in the table's order, without test rows."""
+    frame, dataset = roles.frame, roles.dataset
+    wanted = [*chosen, roles.target, roles.groups]
+    if dataset.order is not None:
+        # The roles name the order column in their summary alone.
+        others = frame.columns.difference(dataset.names)
+        wanted += [name for name in others if f"in order of {quote(name)}" in roles.summary[0]]
+    return frame.iloc[: dataset.rows - dataset.test_rows, frame.columns.isin(wanted)]

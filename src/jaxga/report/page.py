@@ -1,0 +1,79 @@
+"""A result as one HTML page that needs no network and no script."""
+
+import base64
+import io
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from jaxga.core.results import Evolution, Provenance, Ranking
+from jaxga.paper.results import Reproduction
+from jaxga.report import comparison, frames, plots, text
+from jaxga.report.document import Result
+
+MOST_ROWS = 30
+"""Longer lists are cut on the page. The files beside it hold them whole."""
+
+_COMMANDS = {Evolution: "evolve", Ranking: "rank", Reproduction: "reproduce"}
+
+
+def render(result: Result, roles: Sequence[str], table: str) -> str:
+    """`roles` are the lines that say what each column was taken for."""
+    command = _COMMANDS[type(result)]
+    return _TEMPLATES.get_template(f"{command}.html").render(
+        command=command,
+        result=result,
+        roles=roles,
+        table=table,
+        settings=_settings(result.provenance),
+    )
+
+
+def _image(draw: Callable[..., None], *data: Any) -> str:
+    """A plot as the address of an image. As images, plots cannot share ids or styles."""
+    svg = io.BytesIO()
+    blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    plots.panel(draw, *data).savefig(svg, format="svg", metadata=blank)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+
+def _settings(provenance: Provenance) -> dict[str, str]:
+    """The options that have a value, and a line for each group of settings that they came to."""
+
+    def show(value: Any) -> str:
+        if isinstance(value, dict):
+            return ", ".join(f"{k}={v}" for k, v in value.items() if v is not None)
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    groups = {k: v for k, v in provenance.settings.items() if isinstance(v, dict)}
+    options = {k: v for k, v in provenance.settings.items() if k not in (*groups, "checkpoint")}
+    lines = {
+        "options": options,
+        **groups,
+        "seed": provenance.seed,
+        "device": provenance.device,
+        "models": f"{provenance.jobs_trained:,} trained, {provenance.jobs_reused:,} scores reused",
+        "seconds": [f"{phase} {seconds:.1f}" for phase, seconds in provenance.seconds.items()],
+        "versions": [f"{name} {version}" for name, version in provenance.versions.items()],
+    }
+    return {name.replace("_", " "): show(value) for name, value in lines.items()}
+
+
+def _percent(value: float, full: float) -> int:
+    """The length of a bar."""
+    return round(100 * abs(value) / full) if math.isfinite(value) and 0 < full < math.inf else 0
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("jaxga.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(number=text.number, count="{:,}".format, percent=_percent)
+_TEMPLATES.globals.update(
+    comparison=comparison, frames=frames, plots=plots, text=text, image=_image, most=MOST_ROWS
+)
