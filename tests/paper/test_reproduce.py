@@ -48,7 +48,9 @@ def run(tmp_path_factory):
         evolve_on = searches.evolve_on
 
         def short(bench, dataset, options, assessment):
-            options = replace(options, generations=options.generations // 25)
+            options = replace(
+                options, generations=options.generations and options.generations // 25
+            )
             return evolve_on(bench, dataset, options, assessment)
 
         patch.setattr(searches, "evolve_on", short)
@@ -126,8 +128,8 @@ def test_every_setting_runs_and_finds_the_best_of_seven_subsets(result, bench):
     scores = [svc_scores(*split_of(bench), subset)[1] for subset in SUBSETS]
     for run in result.genetic[5:]:
         assert (run.search_score, run.baseline) == pytest.approx((max(scores), scores[-1]))
-    later = next(t for t in result.timings if t.method == "GA, ANN, hall-of-fame 60 x 100")
-    assert later.jobs_trained == 0 < later.jobs_reused
+    timed = [timing for timing in result.timings if timing.method.startswith("GA, ")]
+    assert [(timing.jobs_trained, timing.jobs_reused >= 7) for timing in timed] == [(0, True)] * 8
 
 
 def test_the_shuffled_search_agrees_with_scikit_learn(result, bench):

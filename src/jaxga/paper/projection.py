@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
+from threadpoolctl import threadpool_limits
 
 from jaxga.data.dataset import Dataset
 from jaxga.data.folds import make_view
@@ -23,10 +24,12 @@ def project(bench: Bench, dataset: Dataset) -> Projection:
     pca = PCA(min(_COMPONENTS, *x.shape), random_state=bench.seed)
     components = pca.fit_transform(x)
     tsne = TSNE(perplexity=min(30, (len(rows) - 1) / 3), random_state=bench.seed)
+    with threadpool_limits(1):  # On so few points, OpenMP's threads mostly wait for each other.
+        embedded = tsne.fit_transform(components)
     return Projection(
         classes=[str(label) for label in dataset.classes or ()],
         labels=dataset.target[rows].tolist(),
         pca=components[:, :2].round(4).tolist(),
-        tsne=tsne.fit_transform(components).astype(float).round(4).tolist(),
+        tsne=embedded.astype(float).round(4).tolist(),
         explained=float(pca.explained_variance_ratio_[:2].sum()),
     )

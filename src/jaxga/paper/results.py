@@ -61,6 +61,11 @@ class Control:
     held_out: HeldOut
 
     @property
+    def fold_search_score(self) -> float:
+        """The mean search score of the winners that `held_out` judges."""
+        return fmean(fold.search_score for fold in self.held_out.folds)
+
+    @property
     def shuffled_gain(self) -> float:
         """What selection alone adds to the score of all columns."""
         return fmean(self.shuffled_search_scores) - fmean(self.shuffled_baselines)

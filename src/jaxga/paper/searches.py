@@ -13,18 +13,21 @@ from jaxga.paper.fits import all_columns
 from jaxga.paper.lab import Lab
 from jaxga.paper.published import TABLES_7_AND_8, Setting
 from jaxga.paper.results import Control, Controls, GeneticRun
+from jaxga.search.settings import MOST_TO_ENUMERATE
 
 CONTROL_EPOCHS = 250
 HIGHEST_RATE = 0.02
 OUTER_FOLDS = 5
 SHUFFLES = 10
-NARROW = 12
-"""With more columns than this the settings share few scores, so there are fewer shuffles."""
 SHUFFLES_IF_WIDE = 3
+"""Where there are too many subsets to enumerate, the settings share few scores."""
 
 
 def tables_7_and_8(lab: Lab) -> list[GeneticRun]:
     benches, runs = {"ann": lab.ann, "svm": lab.bench(estimator="svm")}, []
+    for model, bench in benches.items() if _narrow(lab) else ():
+        with lab.experiment(f"Every subset, {model.upper()}"):
+            _score_every_subset(lab, lab.part(bench), lab.dataset)
     for setting in TABLES_7_AND_8:
         with lab.experiment(f"GA, {setting.model.upper()}, {setting.label}"):
             runs.append(_run(lab, lab.part(benches[setting.model]), lab.dataset, setting))
@@ -41,13 +44,17 @@ def controls(lab: Lab) -> Controls:
         "ann": lab.bench(epochs=epochs, learning_rate=rate),
         "svm": lab.bench(estimator="svm"),
     }
-    count = SHUFFLES if lab.dataset.gene_count <= NARROW else SHUFFLES_IF_WIDE
+    count = SHUFFLES if _narrow(lab) else SHUFFLES_IF_WIDE
     shuffles = [shuffle_target(lab.dataset, lab.ann.rng("shuffle", n)) for n in range(count)]
     by_chance: dict[Setting, list[GeneticRun]] = {setting: [] for setting in TABLES_7_AND_8}
     with lab.experiment("GA on shuffled labels"):
-        for index, ((shuffled, _), setting) in enumerate(product(shuffles, TABLES_7_AND_8)):
-            bench = lab.part(benches[setting.model], index, count * len(TABLES_7_AND_8))
-            by_chance[setting].append(_run(lab, bench, shuffled, setting))
+        for index, ((shuffled, _), model) in enumerate(product(shuffles, benches)):
+            settings = [setting for setting in TABLES_7_AND_8 if setting.model == model]
+            if _narrow(lab):
+                _score_every_subset(lab, lab.part(benches[model], index, 2 * count), shuffled)
+            for step, setting in enumerate(settings, index * len(settings)):
+                bench = lab.part(benches[model], step, 2 * count * len(settings))
+                by_chance[setting].append(_run(lab, bench, shuffled, setting))
     runs = []
     with lab.experiment("GA judged on unseen rows"):
         for index, (setting, chance) in enumerate(by_chance.items()):
@@ -57,6 +64,18 @@ def controls(lab: Lab) -> Controls:
             scores, baselines = [r.search_score for r in chance], [r.baseline for r in chance]
             runs.append(Control(setting, judged.search_score, scores, baselines, judged.held_out))
     return Controls(epochs, rate, shuffles[0][1], runs)
+
+
+def _narrow(lab: Lab) -> bool:
+    return 2**lab.dataset.gene_count - 1 <= MOST_TO_ENUMERATE
+
+
+def _score_every_subset(lab: Lab, bench: Bench, dataset: Dataset) -> None:
+    """Between them the settings try nearly all, in generations too thin to keep the cores busy.
+
+    The scores only go into the store, so each search takes the same course either way.
+    """
+    evolve_on(bench, dataset, replace(lab.options, search="exhaustive"), AssessmentOptions())
 
 
 def _run(lab: Lab, bench: Bench, dataset: Dataset, setting: Setting) -> GeneticRun:

@@ -103,7 +103,10 @@ def _ranking(title: str, note: str, experiment: RankingExperiment) -> Section:
     if len(ours) > 2 * half:
         note += f" Ours are the {half} weakest and the {half} strongest of {len(ours):,}."
         ours = ours[:half] + ours[-half:]
-    theirs = [[name, f"{score:g}"] for name, score in experiment.paper.items()]
+    theirs = [
+        [name, f"{score:.{4 if abs(score) < 0.01 else 3}f}"]
+        for name, score in experiment.paper.items()
+    ]
     rows = [a + b for a, b in zip_longest(ours, theirs, fillvalue=["", ""])]
     return Section(title, note, ["column", "ours", "paper's column", "paper"], rows, "<><>")
 
@@ -120,7 +123,7 @@ def _ablation(title: str, experiment: RankingExperiment) -> Section:
 
 
 def _setting(setting: published.Setting) -> str:
-    return f"{published.TABLES_7_AND_8.index(setting) + 1} {setting.model.upper()} {setting.label}"
+    return f"{published.TABLES_7_AND_8.index(setting) + 1}. {setting.model.upper()} {setting.label}"
 
 
 def _genetic(title: str, result: Reproduction, model: str) -> Section:
@@ -133,8 +136,9 @@ def _genetic(title: str, result: Reproduction, model: str) -> Section:
         theirs = [f"{paper.search_score:.2f}", f"{paper.search_score - paper.baseline:+.2f}"]
         rows.append([_setting(paper), *ours, paper.dna, *theirs])
     note = (
-        "Settings are population x generations. The paper calls the search score test accuracy. "
-        f"Gains are over all columns: {_score(runs[0].baseline)} (paper: {runs[0].paper.baseline})."
+        "Settings are population x generations, and DNA has a bit for each column, in the table's "
+        "order. The paper calls the search score test accuracy. Gains are over all columns, which "
+        f"score {_score(runs[0].baseline)} (paper: {runs[0].paper.baseline})."
     )
     header = ["setting", "DNA", "search score", "gain", "paper's DNA", "score", "gain"]
     return Section(title, note, header, rows, "<<>><>>")
@@ -159,8 +163,8 @@ def _unseen(result: Reproduction) -> Section:
     rows = []
     for run in result.controls.runs:
         held = run.held_out
-        scores = (fmean(fold.search_score for fold in held.folds), held.selected, held.all_features)
-        gain = f"{_gain(held.gain)} ({_gain(held.gain_low)} to {_gain(held.gain_high)})"
+        scores = (run.fold_search_score, held.selected, held.all_features)
+        gain = f"{_gain(held.gain)} ({_gain(held.gain_low)}, {_gain(held.gain_high)})"
         rows.append([_setting(run.paper), *map(_score, scores), gain, held.verdict])
     note = (
         f"Each search is repeated inside {held.splits}, and its winner is tested on the rows left "

@@ -58,7 +58,7 @@ def _settings(provenance: Provenance) -> dict[str, str]:
         "seconds": [f"{phase} {seconds:.1f}" for phase, seconds in provenance.seconds.items()],
         "versions": [f"{name} {version}" for name, version in provenance.versions.items()],
     }
-    return {name.replace("_", " "): show(value) for name, value in lines.items()}
+    return {name.replace("_", " "): show(value) or "defaults" for name, value in lines.items()}
 
 
 def _percent(value: float, full: float) -> int:

@@ -132,7 +132,7 @@ def controls(axes: "Axes", runs: Sequence[Control]) -> None:
     numbers = np.arange(1, len(runs) + 1)
     chance = np.array([run.shuffled_search_scores for run in runs])
     beside = np.repeat(numbers + 0.25, chance.shape[1])
-    held = [(run.search_score, run.held_out.selected, run.held_out.all_features) for run in runs]
+    held = [(r.fold_search_score, r.held_out.selected, r.held_out.all_features) for r in runs]
     _fall(axes, numbers, *np.array(held).T)
     axes.plot(beside, chance.ravel(), ".", color=PALE, label="search score, shuffled labels")
     _finish(axes, "setting, as numbered in the tables", "accuracy")
@@ -172,7 +172,7 @@ def _finish(axes: "Axes", x: str, y: str, whole: Any = "x", inside: bool = False
     axes.set_axisbelow(True)
     count = len(axes.get_legend_handles_labels()[1])
     if inside:
-        axes.legend(fontsize=8, loc="lower right", edgecolor="none")
+        axes.legend(fontsize=8, loc="best", edgecolor="none")
     elif count > 1:
         axes.legend(
             loc="lower left",
