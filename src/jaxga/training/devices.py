@@ -11,6 +11,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxga.errors import JaxgaError
+from jaxga.training import fused
 from jaxga.training.program import Batch, batch_shapes, fit, forward
 from jaxga.training.settings import NetworkSettings, Shape
 
@@ -39,8 +40,21 @@ TUNING = {
             ("xla_disable_hlo_passes", "cpu-parallel-task-assigner,cse_barrier_expander"),
         ),
     ),
-    # A chunk fills the chip.
-    "gpu": Tuning(chunk_bytes=1 << 28, largest_chunk=1024, unroll=4),
+    # A chunk fills the chip, yet fits a small or shared card. It never follows the free memory,
+    # which would make scores depend on the card's other users.
+    "gpu": Tuning(
+        chunk_bytes=1 << 28,
+        largest_chunk=1024,
+        # XLA replays a loop's body as one command buffer, so this also divides the launches.
+        unroll=4,
+        compiler_options=(
+            # Autotuning picks kernels, and so an order of summation, by a race.
+            ("xla_gpu_autotune_level", 0),
+            ("xla_gpu_deterministic_ops", True),
+            # Hosts compile different programs, so none may wait for another's compiler.
+            ("xla_gpu_shard_autotuning", False),
+        ),
+    ),
     "tpu": Tuning(chunk_bytes=1 << 28, largest_chunk=1024),
 }
 
@@ -93,13 +107,16 @@ def chunk_function(
     settings: NetworkSettings, shape: Shape, platform: str, tuning: Tuning
 ) -> Program:
     """What one device does with its chunk."""
-    train = partial(
+    one = partial(
         fit, settings=settings, shape=shape, spell_out=platform == "cpu", unroll=tuning.unroll
     )
+    train: Callable[[Batch], jax.Array] = jax.vmap(one)
+    if settings.engine == "fused" and fused.handles(shape):
+        train = partial(fused.fit_chunk, settings=settings, shape=shape)
     predict = partial(forward, sizes=shape.sizes, precision=settings.precision)
 
     def run(batch: Batch) -> tuple[jax.Array, jax.Array]:
-        parameters = jax.vmap(train)(batch)
+        parameters = train(batch)
         return parameters, jax.vmap(predict)(parameters, batch.x_test)
 
     return run
@@ -108,6 +125,8 @@ def chunk_function(
 @lru_cache(maxsize=256)
 def compile_program(settings: NetworkSettings, shape: Shape, devices: Devices) -> Program:
     """Every device runs the same program on a chunk of its own, so their number changes nothing."""
+    if settings.engine == "fused":
+        fused.require(devices.members[0])
     function = chunk_function(settings, shape, devices.platform, devices.tuning)
     by_job = PartitionSpec("jobs")
     mesh = Mesh(np.array(devices.members), ("jobs",))
@@ -121,4 +140,17 @@ def compile_program(settings: NetworkSettings, shape: Shape, devices: Devices) -
         for array in batch_shapes(shape, jobs)
     ]
     lowered = jax.jit(function).lower(Batch(*arrays))
-    return lowered.compile(compiler_options=dict(devices.tuning.compiler_options))
+    program = lowered.compile(compiler_options=dict(devices.tuning.compiler_options))
+    return program if devices.platform == "cpu" else partial(run_within_memory, program)
+
+
+def run_within_memory(program: Program, batch: Batch) -> tuple[jax.Array, jax.Array]:
+    """A smaller chunk would give other scores, so a full card ends the run."""
+    try:
+        return jax.block_until_ready(program(batch))
+    except (jax.errors.JaxRuntimeError, ValueError) as error:
+        if "RESOURCE_EXHAUSTED" not in str(error):
+            raise
+        raise JaxgaError(
+            "The accelerator is out of memory. Free some, or set JAX_PLATFORMS=cpu."
+        ) from error
