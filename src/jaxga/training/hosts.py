@@ -1,20 +1,35 @@
-"""Several processes that run the same search in step, each training its share of the jobs."""
+"""Several processes that run the same search in step, each training its share of the jobs.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Only scores travel, and they go through the key-value store of `jax.distributed`. Collectives
+would compile for each length, need a route between every two hosts, and differ by device; Gloo's
+also print to standard output.
+"""
+
+import itertools
+import signal
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import jax
 import numpy as np
 
 from jaxga.errors import JaxgaError
 
-HEARTBEAT_SECONDS = 20
+HEARTBEAT_SECONDS = 10
+"""JAX ends every process once one has been silent for this long."""
+_PATIENCE_MS = 7 * 24 * 3600 * 1000
+"""A process that is alive may take as long as its jobs do."""
+_DIFFERENT = "The processes differ in table, options, library versions or kind of device."
 
 
 @dataclass(frozen=True)
 class Hosts:
     index: int = 0
     count: int = 1
+    client: Any = None
+    """The connection to the coordinator."""
+    _rounds: Iterator[int] = field(default_factory=itertools.count, compare=False, repr=False)
 
     def share(self, work: list[int]) -> list[int]:
         return work[self.index :: self.count]
@@ -24,51 +39,65 @@ class Hosts:
         merged = list(vectors)
         if self.count == 1:
             return merged
-        lengths = np.array([0 if vector is None else len(vector) for vector in vectors], np.int32)
-        all_lengths = self._gather(lengths, len(lengths))
-        # Float64 travels as pairs of 32-bit words, which JAX does not narrow.
-        words = np.concatenate([[], *(v for v in vectors if v is not None)]).view(np.uint32)
-        all_words = self._gather(words, 2 * int(all_lengths.sum(axis=1).max()))
-        for lengths, words in zip(all_lengths, all_words, strict=True):
-            values, ends = words.view(np.float64), lengths.cumsum()
-            for position in np.flatnonzero(lengths):
-                merged[position] = values[ends[position] - lengths[position] : ends[position]]
+        lengths = [0 if vector is None else len(vector) for vector in vectors]
+        own = np.concatenate([[len(vectors)], lengths, *(v for v in vectors if v is not None)])
+        for message in self._gather(own.astype("<f8").tobytes()):
+            numbers = np.frombuffer(message, "<f8")
+            if numbers[0] != len(vectors):
+                raise JaxgaError(_DIFFERENT)
+            sizes, values = np.split(numbers[1:], [len(vectors)])
+            edges = np.concatenate([[0], sizes.cumsum()]).astype(int)
+            for position in np.flatnonzero(sizes):
+                merged[position] = values[edges[position] : edges[position + 1]]
         return merged
 
     def require_same(self, digest: str) -> None:
         """Refuse to go on unless every process has the same table and options."""
-        if self.count > 1:
-            words = np.frombuffer(bytes.fromhex(digest), np.uint32)
-            if (self._gather(words, len(words)) != words).any():
-                raise JaxgaError(
-                    "The processes differ in table, options, library versions or kind of device."
-                )
+        if self.count > 1 and len(set(self._gather(digest.encode()))) > 1:
+            raise JaxgaError(_DIFFERENT)
 
-    def _gather(self, values: np.ndarray, longest: int) -> np.ndarray:
-        from jax.experimental.multihost_utils import process_allgather
-
-        # Every new length compiles, so lengths are powers of four.
-        padded = np.pad(values, (0, 4 ** max(-(-longest.bit_length() // 2), 5) - len(values)))
+    def _gather(self, message: bytes) -> list[bytes]:
+        """Every process's message, in the order of the processes."""
+        now = next(self._rounds)
         try:
-            return np.array(process_allgather(padded)[:, :longest])
-        except (RuntimeError, ValueError) as error:
+            self.client.key_value_set_bytes(f"jaxga/{now}/{self.index}", message)
+            messages = [
+                message
+                if sender == self.index
+                else self.client.blocking_key_value_get_bytes(f"jaxga/{now}/{sender}", _PATIENCE_MS)
+                for sender in range(self.count)
+            ]
+            if self.index == 0:
+                # Every process has written in this round, so it has read the one before.
+                self.client.key_value_delete(f"jaxga/{now - 1}/")
+        except RuntimeError as error:
             raise JaxgaError("Another process of this run has stopped answering.") from error
+        return messages
 
 
 def join_hosts(coordinator: str, processes: int | None, process_id: int | None) -> Hosts:
     """Connect to the other processes. "auto" lets JAX find them under Slurm, MPI or Cloud TPU."""
+    # JAX has no public name for its client.
+    from jax._src.distributed import global_state
+
+    where: dict[str, Any] = {}
+    if coordinator != "auto":
+        host, _, port = coordinator.rpartition(":")
+        if not (host and port.isdecimal() and 0 < int(port) < 1 << 16):
+            raise JaxgaError(f"--coordinator takes HOST:PORT or auto, not {coordinator!r}.")
+        where = {
+            "coordinator_address": coordinator,
+            "coordinator_bind_address": coordinator,
+            "num_processes": processes,
+            "process_id": process_id,
+            "cluster_detection_method": "deactivate",
+        }
+    jax.config.update("jax_cpu_collectives_implementation", None)
+    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        if coordinator == "auto":
-            jax.distributed.initialize(heartbeat_timeout_seconds=HEARTBEAT_SECONDS)
-        else:
-            jax.distributed.initialize(
-                coordinator,
-                processes,
-                process_id,
-                coordinator_bind_address=coordinator,
-                cluster_detection_method="deactivate",
-                heartbeat_timeout_seconds=HEARTBEAT_SECONDS,
-            )
+        jax.distributed.initialize(**where, heartbeat_timeout_seconds=HEARTBEAT_SECONDS)
     except (RuntimeError, ValueError) as error:
         raise JaxgaError(f"Cannot join the other processes: {error}") from error
-    return Hosts(jax.process_index(), jax.process_count())
+    # JAX takes SIGTERM for a notice of preemption, and would carry on.
+    signal.signal(signal.SIGTERM, on_terminate)
+    return Hosts(global_state.process_id, global_state.num_processes, global_state.client)
