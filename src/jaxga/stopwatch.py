@@ -6,7 +6,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-_running: ContextVar[tuple[dict[str, float], str] | None] = ContextVar("stopwatch", default=None)
+
+class _Watch:
+    def __init__(self) -> None:
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.phase: str | None = None
+        self.since = time.perf_counter()
+
+    def switch(self, phase: str | None) -> str | None:
+        """Charge the time since the last switch to the phase that ends, and return that phase."""
+        ended, now = self.phase, time.perf_counter()
+        if ended:
+            self.seconds[ended] += now - self.since
+        self.phase, self.since = phase, now
+        return ended
+
+
+_running: ContextVar[_Watch | None] = ContextVar("stopwatch", default=None)
 
 
 @contextmanager
@@ -15,14 +31,10 @@ def timed(phase: str) -> Iterator[dict[str, float]]:
 
     Yields the seconds by phase, which the outermost block shares with all inside it.
     """
-    outer = _running.get()
-    seconds = outer[0] if outer else defaultdict(float)
-    token, start = _running.set((seconds, phase)), time.perf_counter()
+    watch = _running.get() or _Watch()
+    token, outer = _running.set(watch), watch.switch(phase)
     try:
-        yield seconds
+        yield watch.seconds
     finally:
-        elapsed = time.perf_counter() - start
+        watch.switch(outer)
         _running.reset(token)
-        seconds[phase] += elapsed
-        if outer:
-            seconds[outer[1]] -= elapsed

@@ -1,5 +1,6 @@
 """The commands. Heavy imports wait until the options have been accepted."""
 
+import io
 import logging
 import os
 import sys
@@ -95,6 +96,8 @@ def reproduce(
 def main() -> None:
     """Turn every expected failure into one line and an exit status."""
     logging.getLogger("jaxga").addHandler(logging.StreamHandler())
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     status: object = 0
     try:
         app()

@@ -35,7 +35,10 @@ class SvmRecipe(Recipe):
         cells = len(train) * max(len(train), len(x))
         if fold.classes is None or self.metric.scorer is not None or cells > MOST_KERNEL_CELLS:
             return super().score(train, x, fold)
-        with np.errstate(over="ignore"), config_context(True, skip_parameter_validation=True):
+        with (
+            np.errstate(over="ignore"),
+            config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
             kernel = rbf_kernel(train, train)
             if not np.isfinite(kernel.diagonal()).all():
                 return np.full(1 + fold.resamples, np.nan)

@@ -1,5 +1,6 @@
 """A cheap look at every column before a search."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +15,10 @@ from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
 from jaxga.ranking.scouting import Scouting, scout
 from jaxga.stopwatch import timed
 
-FALSE_DISCOVERIES = 0.05
+FAMILY_ERROR = 0.02
 STANDOUT = 5.0
 """A scout score this many robust standard deviations above the median is evidence of signal."""
-DENSE = 1 / 3
+DENSE = 0.25
 """Where this share of the genes shows signal, the rest are likelier weak than useless."""
 NEAR_COPY = 0.95
 MOST_IN_RESERVE = 256
@@ -44,13 +45,14 @@ def survey(
         statistic = _distinct(dataset, rows) * correlation**2 * np.minimum(basis.freedom, sides)
         p_value = chdtrc(basis.freedom * sides, statistic)
         order = by_correlation = np.lexsort((-np.abs(correlation), p_value))
-        evident = _discoveries(p_value)
+        evident = p_value < FAMILY_ERROR / len(p_value)
         scouts = scout(bench, dataset, rows, on_work) if scouting else None
         if scouts:
             order = np.argsort(-scouts.score, kind="stable")
             excess = scouts.score - np.median(scouts.score)
             evident |= excess > STANDOUT * 1.4826 * np.median(np.abs(excess))
-        order = (order if evident.mean() >= DENSE else order[evident[order]])[:MOST_IN_RESERVE]
+        evident[order[: _how_many_matter(p_value)]] = True
+        order = order[evident[order]][:MOST_IN_RESERVE]
         twin = redundant_with(basis, order, NEAR_COPY)
         reserve = [[g, *np.flatnonzero(twin == g).tolist()] for g in order.tolist() if twin[g] < 0]
         return Survey(correlation, by_correlation, scouts, reserve)
@@ -62,8 +64,8 @@ def _distinct(dataset: Dataset, rows: Rows) -> int:
     return len({row.tobytes() for row in cells.T})
 
 
-def _discoveries(p_value: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's rule."""
-    rising = np.sort(p_value)
-    passing = rising[rising <= FALSE_DISCOVERIES * np.arange(1, len(rising) + 1) / len(rising)]
-    return p_value <= passing.max(initial=-1.0)
+def _how_many_matter(p_value: np.ndarray) -> int:
+    """A cautious count of the genes with signal, even where none of them stands out alone."""
+    genes, found = len(p_value), np.count_nonzero(p_value < 0.05)
+    surplus = found - 0.05 * genes - 3 * math.sqrt(0.05 * genes)
+    return genes if surplus >= DENSE * genes else max(int(surplus), 0)

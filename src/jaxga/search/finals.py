@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jaxga.data.subsets import Subset, from_masks, genes_of, size_of, subset_of, to_masks
+from jaxga.data.subsets import Subset, from_masks, genes_of, subset_of, to_masks
 from jaxga.search.ledger import Ask, Ledger, Steps, fold_noise
 from jaxga.search.settings import Hints
 from jaxga.search.space import Space
@@ -13,6 +13,8 @@ from jaxga.search.space import Space
 FINALISTS = 12
 PENALTY = 0.4
 """What a gene must add to a finalist's score, in standard errors."""
+STRANGER_PENALTY = 1.5
+"""Likewise for a gene with no other evidence of signal: the luckiest of many gains this much."""
 PRUNING_ROUNDS = 4
 MOST_TO_PRUNE = 48
 TRUSTED = 0.01
@@ -33,6 +35,8 @@ class Finals:
         self.fresh, self.rng = fresh, rng
         self.by_fold: dict[Subset, np.ndarray] = {}
         self.error = 0.0
+        self.cost = np.full(space.genes, STRANGER_PENALTY)
+        self.cost[[gene for copies in hints.reserve for gene in copies]] = PENALTY
 
     def choose(self) -> Steps[Subset]:
         ledger = self.ledger
@@ -62,7 +66,7 @@ class Finals:
         return mean if math.isfinite(mean) else -math.inf
 
     def _merit(self, subset: Subset) -> tuple[float, int]:
-        return self._mean(subset) - PENALTY * self.error * size_of(subset), -len(subset)
+        return self._mean(subset) - self.error * self.cost[genes_of(subset)].sum(), -len(subset)
 
     def _prune(self, subset: Subset) -> Steps[Subset]:
         """Try the subset without each gene, then without the two, three or more least missed."""

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from jaxga import GeneticSelector, JaxgaError, assess
+from jaxga.core.evolve import evolve
+from jaxga.data.convert import to_dataset
+from jaxga.options import AssessmentOptions, SearchOptions
+
+CHANCE = {"accuracy": 0.5, "balanced_accuracy": 0.5, "roc_auc": 0.5, "f1": 2 / 3, "f1_macro": 0.5}
+
+
+@pytest.mark.parametrize("metric", [*CHANCE, "log_loss", "r2", "mae"])
+def test_a_random_target_has_no_signal(metric):
+    rng = np.random.default_rng(0)
+    y = rng.exponential(size=150) if metric in ("r2", "mae") else np.arange(150) % 2
+    found = assess(GeneticSelector(scoring=metric), rng.normal(size=(150, 5)), y, outer_folds=5)
+    assert found.verdict == "no signal"
+    assert found.selected < found.no_features + 0.1
+    if metric in CHANCE:
+        assert found.no_features == pytest.approx(CHANCE[metric], abs=0.02)
+
+
+def test_columns_that_only_identify_the_subject_score_chance():
+    rng, subject = np.random.default_rng(0), np.arange(150) // 5
+    X, y = rng.normal(size=(30, 5))[subject] + 0.02 * rng.normal(size=(150, 5)), subject % 2
+    grouped = assess(GeneticSelector(), X, y, groups=subject, outer_folds=5)
+    assert grouped.verdict == "no signal"
+    assert grouped.result.search_score < 0.8
+    assert assess(GeneticSelector(), X, y, outer_folds=5).selected > 0.9
+
+
+@pytest.mark.parametrize("splits", [{"outer_folds": 5}, {"holdout": 0.4}])
+def test_a_planted_interaction_is_better(splits):
+    X = np.random.default_rng(0).normal(size=(240, 24))
+    found = assess(GeneticSelector(), X, X[:, 3] * X[:, 20] > 0, **splits)
+    assert (found.verdict, found.result.selected) == ("better", ["x3", "x20"])
+    assert found.gain_low < found.gain == pytest.approx(found.selected - found.all_features)
+    assert found.frequency["x3"] == found.frequency["x20"] == 1
+    assert found.random_subsets < 0.7
+
+
+def test_any_of_eighty_copies_would_do():
+    rng = np.random.default_rng(0)
+    signal = rng.normal(size=240)
+    X = signal[:, None] + 0.2 * rng.normal(size=(240, 80))
+    found = assess(GeneticSelector(), X, signal + 0.5 * rng.normal(size=240) > 0, outer_folds=5)
+    assert len(found.result.selected) <= 8
+    assert found.random_subsets == pytest.approx(found.selected, abs=0.03)
+
+
+def test_the_permutation_test_counts_searches_that_score_as_high(planted):
+    X, y = planted()
+    real = assess(GeneticSelector(), X, y, outer_folds=5, permutations=9)
+    assert real.p_value == 0.1
+    noise = assess(GeneticSelector(), X, np.arange(150) % 2, outer_folds=5, permutations=9)
+    null = np.array(noise.result.permutation.search_scores)
+    assert noise.p_value == ((null >= noise.result.search_score - 1e-9).sum() + 1) / 10 > 0.1
+
+
+def test_nothing_learns_from_the_rows_that_judge_it(planted):
+    X, y = planted(rows=200, columns=14)
+    spoilt, other = X.copy(), y.copy()
+    spoilt[150:], other[150:] = 1e6 * X[150:], 1 - y[150:]
+    first, second = (
+        evolve(replace(to_dataset(*table), test_rows=50), SearchOptions(), AssessmentOptions())
+        for table in ((X, y), (spoilt, other))
+    )
+    assert repr((first.subsets, first.rankings)) == repr((second.subsets, second.rankings))
+    assert first.held_out.selected > 0.8 > 0.2 > second.held_out.selected
+
+
+def test_an_outer_search_sees_what_a_fit_on_its_training_rows_sees(planted, monkeypatch):
+    from jaxga.core import evolve as core
+
+    plans = []
+    monkeypatch.setattr(
+        core, "plan_splits", lambda *a, draw=core.plan_splits: plans.append(draw(*a)) or plans[0]
+    )
+    X, y = planted(noise=2.0)
+    found = assess(GeneticSelector(), X, y, outer_folds=5)
+    for (train, _), fold in zip(plans[0].splits, found.folds, strict=True):
+        alone = GeneticSelector().fit(X[train], y[train])
+        assert (alone.result_.selected, alone.search_score_) == (fold.columns, fold.search_score)
+
+
+def test_a_class_too_rare_to_assess_is_named(planted):
+    with pytest.raises(JaxgaError, match="Class 'rare' has only 2 rows"):
+        assess(GeneticSelector(), planted()[0], ["rare"] * 2 + ["common"] * 148)

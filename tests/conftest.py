@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def planted():
+    """A maker of tables whose label follows x0 + x1, and nothing else."""
+
+    def make(rows=150, columns=5, seed=0, noise=0.2):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(rows, columns))
+        return X, (X[:, :2].sum(axis=1) + noise * rng.normal(size=rows) > 0).astype(int)
+
+    return make
+
+
+@pytest.fixture
+def command():
+    """The real command in a process of its own; `wait=False` leaves it running."""
+
+    def run(*arguments, wait=True, **more):
+        line = [sys.executable, "-m", "jaxga", *map(str, arguments)]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        more["env"] = os.environ | more.get("env", {})
+        if wait:
+            return subprocess.run(line, timeout=300, **pipes, **more)
+        return subprocess.Popen(line, **pipes, **more)
+
+    return run

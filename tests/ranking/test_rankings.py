@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import f_oneway
+from scipy.stats.contingency import association
+
+from jaxga import (
+    CorrelationSelector,
+    MagnitudeSelector,
+    correlation,
+    correlation_kernel,
+    magnitude_measure,
+)
+from jaxga.core import rank as core
+from jaxga.data.convert import to_dataset
+from jaxga.options import ModelOptions, RankOptions, SplitOptions
+
+
+@given(st.integers(0, 999), st.sampled_from([0.0, 1.7e9]))
+def test_correlation_matches_numpy_however_far_from_zero(seed, offset):
+    X = np.random.default_rng(seed).normal(size=(40, 4)) @ np.triu(np.ones((4, 4))) + offset
+    expected = np.corrcoef(X.T)
+    np.testing.assert_allclose(correlation(X), expected, atol=1e-5)
+    np.testing.assert_allclose(correlation(X[:, :3], X[:, 3]), expected[3, :3], atol=1e-5)
+    scores = CorrelationSelector().fit(X[:, :3], X[:, 3]).scores_
+    np.testing.assert_allclose(scores, expected[3, :3], atol=1e-5)
+
+
+def test_correlation_worked_on_paper():
+    # Deviations (-1, 0, 1) and (-1, 1, 0): a product of 1 over two norms of root 2.
+    r = correlation_kernel(np.array([[1, 2, 3], [0.1, 0.1, 0.1]]), np.array([[1, 3, 2]]))
+    np.testing.assert_allclose(r, [[0.5], [0]], atol=1e-6)
+
+
+def test_classes_and_levels_are_not_put_in_an_order():
+    rng = np.random.default_rng(0)
+    y = rng.choice(3, 300, p=[0.5, 0.3, 0.2])
+    level = np.where(rng.random(300) < 0.5, y, rng.integers(4, size=300))
+    X = pd.DataFrame({"middle": (y == 1) + rng.normal(size=300), "flat": 7.0})
+    X["text"] = np.array(list("dbac"))[level]
+    f = f_oneway(*(X.middle[y == k] for k in range(3))).statistic
+    expected = [np.sqrt(2 * f / (2 * f + 297)), 0, association(pd.crosstab(level, y).to_numpy())]
+    np.testing.assert_allclose(CorrelationSelector().fit(X, y).scores_, expected, atol=1e-5)
+
+
+def test_the_weaker_of_two_correlated_columns_is_dropped(planted):
+    X, y = planted(rows=300, columns=300)
+    X = pd.DataFrame(X).add_prefix("c")
+    X["c299"] = -X.c0 + 0.3 * X.c298
+    X["text"] = X["same text"] = pd.qcut(X.c7, 4, labels=list("wxyz"))
+    ranking = CorrelationSelector(redundant=0.9).fit(X, y).result_.ranking
+    twins = {entry.feature: entry.redundant_with for entry in ranking if entry.redundant_with}
+    assert twins.pop("c299") == "c0"
+    assert len(twins) == 2
+    assert set(twins) < {"text", "same text", "c7"}
+
+
+def test_magnitude_worked_on_paper():
+    # P1 = [[1/4, 1/2], [3/4, 1/2]] and P2 = [[1/5], [4/5]].
+    kernels = [np.array([[1.0, -2.0], [-3.0, 2.0]]), np.array([[1.0], [-4.0]])]
+    np.testing.assert_allclose(magnitude_measure(kernels, "first"), [0.75, 1.25], rtol=1e-6)
+    np.testing.assert_allclose(magnitude_measure(kernels, "all"), [0.45, 0.55], rtol=1e-6)
+
+
+def test_magnitude_matches_numpy_for_a_batch():
+    rng = np.random.default_rng(0)
+    kernels = [rng.normal(size=(20, *shape)) for shape in ((10, 18), (18, 16), (16, 2))]
+    a, b, c = (np.abs(k) / np.abs(k).sum(axis=1, keepdims=True) for k in kernels)
+    np.testing.assert_allclose(magnitude_measure(kernels), (a @ b @ c).sum(-1), rtol=1e-5)
+    np.testing.assert_allclose(magnitude_measure(kernels, "first").sum(-1), 18, rtol=1e-5)
+
+
+def test_magnitude_finds_planted_columns_and_reports_its_spread(planted):
+    selector = MagnitudeSelector(2).fit(*planted())
+    assert selector.get_support(indices=True).tolist() == [0, 1]
+    assert all(0 < entry.spread < entry.score for entry in selector.result_.ranking)
+
+
+def test_scouts_find_a_pure_interaction_in_a_wide_table():
+    X = np.random.default_rng(0).normal(size=(500, 200))
+    dataset = to_dataset(X, X[:, 17] * X[:, 123] > 0)
+    result = core.rank(dataset, ModelOptions(), RankOptions(method="scout"))
+    assert {entry.feature for entry in result.ranking[:2]} == {"x17", "x123"}
+    assert 0.99 < result.pair_coverage < 1
+
+
+def test_a_held_out_ablation_ranks_inside_each_fold():
+    """On noise, the top of a ranking that saw the test rows would score far above chance."""
+    rng = np.random.default_rng(0)
+    dataset = to_dataset(rng.normal(size=(60, 300)), np.arange(60) % 2)
+    options = RankOptions(ablate=290)
+    honest = core.rank(dataset, ModelOptions("svm"), options, SplitOptions(outer_folds=5)).ablation
+    paper = core.rank(dataset, ModelOptions("svm", preset="paper"), options).ablation
+    assert (honest.held_out, paper.held_out, len(honest.steps[-1].dropped)) == (True, False, 290)
+    assert honest.steps[-1].score == pytest.approx(0.5, abs=0.15)
+    assert paper.steps[-1].score > 0.75
