@@ -6,17 +6,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import jax
 import numpy as np
 from results import MEGABYTES_IN_MAXRSS, Effort, Row
 from sides_jax import jaxga_side, vmap_side
-from workload import EPOCHS, SEEDS, Side, Workload, measure, seconds_of
+from workload import EPOCHS, SEEDS, TOLERANCE, Side, Workload, measure, seconds_of
 
 from jaxga.data.folds import Job
 from jaxga.data.subsets import from_masks
+from jaxga.errors import JaxgaError
 from jaxga.training.devices import Devices, compile_program, find_devices
+from jaxga.training.fused import Blocking
 from jaxga.training.settings import shape_of
 from jaxga.training.trainer import PopulationTrainer
 
@@ -30,6 +33,7 @@ SHAPES = {
     "tiny": Workload((4, 8, 2), 64),
 }
 COMMAND_BUFFERS = "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,WHILE"
+BLOCKINGS = [Blocking(32, 4), Blocking(32, 2), Blocking(32, 8), Blocking(64, 4), Blocking(64, 8)]
 
 Contenders = dict[str, Callable[[], list[Side]]]
 """For each name, the settings to try. The fastest that is right stands for it."""
@@ -63,7 +67,7 @@ def _race(case: str, workload: Workload, contenders: Contenders, effort: Effort)
         try:
             tried = [measure(s, workload, _reference(workload), effort.budget) for s in sides()]
             best = min(tried, key=lambda row: (not row["agrees"], row["microseconds"]))
-        except ImportError as error:
+        except (ImportError, JaxgaError) as error:
             best = {"note": f"skipped: {error}"}
         except Exception as error:  # One side out of memory must not lose the others' results.
             best = {"note": f"failed: {error!r}"[:200], "agrees": False}
@@ -133,14 +137,35 @@ def _jaxga(workload: Workload, networks: int, devices: Devices, engine: str = "x
     return [jaxga_side(workload, networks, devices, engine)]
 
 
+def fused(effort: Effort) -> Iterator[Row]:
+    """The fused engine beside XLA, and its kernel alone under several blockings."""
+    blockings = BLOCKINGS[:1] if effort.quick else BLOCKINGS
+    for precision, networks in product(TOLERANCE, (8,) if effort.quick else (100, 1023)):
+        workload = replace(PAPER, precision=precision)
+        contenders: Contenders = {
+            name: partial(_jaxga, workload, networks, _devices(), engine)
+            for name, engine in (("jaxga", "xla"), ("jaxga --engine fused", "fused"))
+        }
+        for blocking in blockings:
+            name = f"kernel, {blocking.rows} rows, {blocking.warps} warps"
+            contenders[name] = partial(_kernel, workload, networks, blocking)
+        yield from _race(f"{networks:,} in {precision}", workload, contenders, effort)
+
+
+def _kernel(workload: Workload, networks: int, blocking: Blocking) -> list[Side]:
+    if not _torch().GPU:
+        raise ImportError("PyTorch sees no GPU")
+    return [_torch().kernel_side(workload, networks, blocking)]
+
+
 def rate(effort: Effort) -> Iterator[Row]:
     """Float32 operations a second in one large matrix product."""
     on_cpu = jax.default_backend() == "cpu"
     size = 512 if effort.quick else 2048 if on_cpu else 8192
     matrix = np.random.default_rng(0).standard_normal((size, size), np.float32)
     on_device = jax.device_put(matrix)
-    product = jax.jit(partial(jax.numpy.matmul, precision="float32"))
-    runs = {"XLA": lambda: product(on_device, on_device).block_until_ready()}
+    multiply = jax.jit(partial(jax.numpy.matmul, precision="float32"))
+    runs = {"XLA": lambda: multiply(on_device, on_device).block_until_ready()}
     if on_cpu:
         runs["NumPy"] = lambda: matrix @ matrix
     for name, run in runs.items():
@@ -156,17 +181,27 @@ def headline(effort: Effort) -> Iterator[Row]:
     """Every subset of the ten columns, from jobs to test outputs."""
     masks = (np.arange(1, 1024)[:, None] >> np.arange(10)) % 2 == 1
     jobs = [Job(subset, PAPER.fold, 7) for subset in from_masks(masks)]
-    settings, devices = PAPER.settings(effort.paper_epochs), _devices()
-    shape = shape_of(settings, PAPER.fold, 10)
-    compiling = seconds_of(lambda: compile_program(settings, shape, devices))
-    trainer = PopulationTrainer(settings, devices)
+    devices = _devices()
+    variants = list(product(("xla", "fused"), TOLERANCE))
+    for engine, precision in variants if devices.platform == "gpu" else variants[:1]:
+        case = f"1,023 subsets x {effort.paper_epochs:,} epochs"
+        row: Row = {"case": case, "side": f"{engine}, {precision}"}
+        settings = replace(PAPER, precision=precision).settings(effort.paper_epochs, engine)
+        try:
+            yield row | _time_whole(PopulationTrainer(settings, devices), jobs, effort)
+        except JaxgaError as error:
+            yield row | {"note": f"skipped: {error}"}
+
+
+def _time_whole(trainer: PopulationTrainer, jobs: list[Job], effort: Effort) -> Row:
+    shape = shape_of(trainer.settings, PAPER.fold, PAPER.sizes[0])
+    compiling = seconds_of(lambda: compile_program(trainer.settings, shape, trainer.devices))
     seconds = seconds_of(lambda: list(trainer.train(jobs)), 5 * effort.budget)
-    on_device = (devices.members[0].memory_stats() or {}).get("peak_bytes_in_use")
-    yield {
-        "case": f"1,023 subsets x {effort.paper_epochs:,} epochs",
+    on_device = (trainer.devices.members[0].memory_stats() or {}).get("peak_bytes_in_use")
+    return {
         "seconds": seconds,
         "compile_seconds": compiling,
-        "microseconds": 1e6 * seconds / (len(jobs) * effort.paper_epochs),
+        "microseconds": 1e6 * seconds / (len(jobs) * shape.steps),
         "flops": PAPER.flops,
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MEGABYTES_IN_MAXRSS,
         "device_peak_mb": on_device and on_device / 1e6,

@@ -26,10 +26,11 @@ SECTIONS = {
     "paper": "The paper's job (10-18-16-8-2, 434 rows), by number of networks",
     "shapes": "Other shapes",
     "levers": "XLA's settings, one at a time",
+    "fused": "The fused engine, and its kernel launched from PyTorch",
     "headline": "The headline job",
     "commands": "Whole commands, with an empty and with a filled compilation cache",
 }
-ACCELERATOR_ONLY = ("levers",)
+GPU_ONLY = ("levers", "fused")
 LIBRARIES = ("jaxga-select", "jax", "jaxlib", "numpy", "torch", "triton", "jax-triton")
 PAPER_EPOCHS = 10_000
 
@@ -119,7 +120,8 @@ def main() -> int:
     on_cpu = machine["platform"] == "cpu"
     epochs = 10 if arguments.quick else 500 if on_cpu and not arguments.full else PAPER_EPOCHS
     effort = Effort(arguments.quick, epochs)
-    names = arguments.sections or [n for n in SECTIONS if not (on_cpu and n in ACCELERATOR_ONLY)]
+    on_gpu = machine["platform"] == "gpu"
+    names = arguments.sections or [name for name in SECTIONS if on_gpu or name not in GPU_ONLY]
     installed = {found.name: found.version for found in metadata.distributions()}
     machine |= {"processor": platform.machine(), "python": platform.python_version()}
     machine |= {name: installed[name] for name in LIBRARIES if name in installed}
