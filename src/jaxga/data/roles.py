@@ -32,6 +32,7 @@ class Roles:
     dataset: Dataset
     target: str
     groups: str | None
+    order_by: str | None
     frame: pd.DataFrame
     """Every column of the table, with one row for each of the dataset's."""
     summary: tuple[str, ...]
@@ -104,7 +105,7 @@ def assign_roles(
             raise JaxgaError(f"--order-by: {quote(order_by)} is the same in every row.")
     left_out = dict.fromkeys(dropped, "--drop") | left_out
     summary = _summary(data, target, groups, order_by, left_out, unlabelled)
-    return Roles(data, target, groups, frame, (*summary, *notes))
+    return Roles(data, target, groups, order_by, frame, (*summary, *notes))
 
 
 def _claim(names: list[str], option: str, wanted: str | None, taken: dict[str, str]) -> str | None:

@@ -16,6 +16,7 @@ from jaxga.ranking.scouting import Scouting, scout
 from jaxga.stopwatch import timed
 
 FAMILY_ERROR = 0.02
+FALSE_DISCOVERIES = 0.2
 STANDOUT = 5.0
 """A scout score this many robust standard deviations above the median is evidence of signal."""
 DENSE = 0.25
@@ -51,7 +52,11 @@ def survey(
             order = np.argsort(-scouts.score, kind="stable")
             excess = scouts.score - np.median(scouts.score)
             evident |= excess > STANDOUT * 1.4826 * np.median(np.abs(excess))
-        evident[order[: _how_many_matter(p_value)]] = True
+        if _surplus(p_value) >= DENSE * len(p_value):
+            evident[:] = True
+        elif (weak := _surplus(p_value[~evident])) >= 1:
+            evident |= _discoveries(p_value)
+            evident[order[: int(weak)]] = True
         order = order[evident[order]][:MOST_IN_RESERVE]
         twin = redundant_with(basis, order, NEAR_COPY)
         reserve = [[g, *np.flatnonzero(twin == g).tolist()] for g in order.tolist() if twin[g] < 0]
@@ -64,8 +69,14 @@ def _distinct(dataset: Dataset, rows: Rows) -> int:
     return len({row.tobytes() for row in cells.T})
 
 
-def _how_many_matter(p_value: np.ndarray) -> int:
+def _surplus(p_value: np.ndarray) -> float:
     """A cautious count of the genes with signal, even where none of them stands out alone."""
-    genes, found = len(p_value), np.count_nonzero(p_value < 0.05)
-    surplus = found - 0.05 * genes - 3 * math.sqrt(0.05 * genes)
-    return genes if surplus >= DENSE * genes else max(int(surplus), 0)
+    by_chance = 0.05 * len(p_value)
+    return np.count_nonzero(p_value < 0.05) - by_chance - 3 * math.sqrt(by_chance)
+
+
+def _discoveries(p_value: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's rule."""
+    rising = np.sort(p_value)
+    passing = rising[rising <= FALSE_DISCOVERIES * np.arange(1, len(rising) + 1) / len(rising)]
+    return p_value <= passing.max(initial=-1.0)

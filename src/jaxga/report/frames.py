@@ -8,7 +8,6 @@ from functools import cache, partial
 import pandas as pd
 
 from jaxga.core.results import Evolution, Ranking, ScoredSubset
-from jaxga.data.names import quote
 from jaxga.data.roles import Roles
 from jaxga.paper.results import Reproduction
 
@@ -74,9 +73,5 @@ def paper_rankings(result: Reproduction) -> pd.DataFrame:
 def reduced(roles: Roles, chosen: list[str]) -> pd.DataFrame:
     """The chosen columns and those with another role, in the table's order, without test rows."""
     frame, dataset = roles.frame, roles.dataset
-    wanted = [*chosen, roles.target, roles.groups]
-    if dataset.order is not None:
-        # The roles name the order column in their summary alone.
-        others = frame.columns.difference(dataset.names)
-        wanted += [name for name in others if f"in order of {quote(name)}" in roles.summary[0]]
+    wanted = [*chosen, roles.target, roles.groups, roles.order_by]
     return frame.iloc[: dataset.rows - dataset.test_rows, frame.columns.isin(wanted)]

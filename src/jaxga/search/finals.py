@@ -25,6 +25,7 @@ MOST_OPTIMISM = 8.0
 """In standard errors: a winner that leads its backed self by more does not owe that to luck."""
 MOST_BACKED = 100
 DRAWS = 4
+PLATEAU = 0.03
 
 
 class Finals:
@@ -100,13 +101,13 @@ class Finals:
         yield from self._score([backing, backed])
         if self._mean(backing) - self.hints.chance < USEFUL * lead:
             return winner
-        size = len(genes)
+        size, slack = len(genes), self.error / 2
         while size < len(pool):
             draws = [self._allowed(self.rng.permutation(pool)[:size]) for _ in range(DRAWS)]
             yield from self._score(draws)
-            if np.mean([self._mean(draw) for draw in draws]) >= self._mean(backed) - self.error / 2:
+            if np.mean([self._mean(draw) for draw in draws]) >= self._mean(backed) - slack:
                 break
-            size *= 2
+            size, slack = 2 * size, max(self.error, PLATEAU * lead)
         # The plateau is found roughly, and too few columns cost more than too many.
         backed = subset_of(pool[: size if size == len(genes) else 2 * size])
         yield from self._score([backed])
