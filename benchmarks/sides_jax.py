@@ -74,4 +74,5 @@ def vmap_side(workload: Workload, networks: int, rows_first: bool) -> Side:
         program = jax.jit(jax.vmap(fit, (0, None, None))).lower(*arguments).compile()
         return lambda: flatten(program(*arguments))
 
-    return Side(prepare)
+    # Each run first touches its buffers, which a few epochs would not pay off.
+    return Side(prepare, least_epochs=30)

@@ -149,7 +149,7 @@ def _batched_side(workload: Workload, networks: int, batching: Batching) -> Side
 
 
 def batched_sides(workload: Workload, networks: int, budget: float) -> list[Side]:
-    """The two settings that do best in a short trial of each."""
+    """After a short trial of every setting: the best two, and the best of each threading."""
     threading = {(1, 1)} if GPU else {(1, 1), (CORES, 1), (1, CORES)}
     candidates = {
         Batching(min(size, -(-networks // workers)), rows_first, threads, workers)
@@ -163,7 +163,10 @@ def batched_sides(workload: Workload, networks: int, budget: float) -> list[Side
 
     # The first use of PyTorch loads its kernels, which must not count against one candidate.
     _batched_side(workload, 1, min(candidates)).prepare(1)()
-    return [_batched_side(workload, networks, best) for best in sorted(candidates, key=pace)[:2]]
+    ranked = sorted(candidates, key=pace)
+    by_threading = {(batching.threads, batching.workers): batching for batching in ranked[::-1]}
+    finalists = {*ranked[:2], *by_threading.values()}
+    return [_batched_side(workload, networks, batching) for batching in finalists]
 
 
 def kernel_side(workload: Workload, networks: int, blocking: fused.Blocking) -> Side:
