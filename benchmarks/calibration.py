@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from jaxga import GeneticSelector, assess
+from jaxga import GeneticSelector, assess, subset_scorer
 
 PERMUTATIONS = 19
 
@@ -79,13 +79,35 @@ def measure(name: str, tables: int) -> dict:
     return row
 
 
+def pure_noise(tables: int) -> pd.DataFrame:
+    """The paper's protocol and jaxga's own, on tables of the paper's shape that hold nothing."""
+    rows, y = [], np.arange(620) % 2
+    for seed in range(tables):
+        X, fresh = np.random.default_rng(seed).normal(size=(2, 620, 10))
+        for name, model in (("the paper's, ANN", "ann"), ("the paper's, SVM", "svm")):
+            paper = GeneticSelector(model, preset="paper", refit=True).fit(X, y)
+            with subset_scorer(X, y, estimator=model, preset="paper") as score:
+                rows.append(
+                    (name, score(np.ones(10))[0], paper.search_score_, paper.score(fresh, y))
+                )
+        ours = assess(GeneticSelector(), X, y)
+        name = f"jaxga's: {ours.verdict}"
+        rows.append((name, ours.all_features, ours.result.search_score, ours.selected))
+    columns = ["protocol", "all columns", "search score", "winner on unseen rows"]
+    return pd.DataFrame(rows, columns=columns).groupby("protocol", sort=False).mean()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tables", type=int, default=100)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--paper", type=int, help="instead, the paper's protocol on N noise tables")
     options = parser.parse_args()
+    if options.paper:
+        print(pure_noise(options.paper).to_markdown(floatfmt=".3f"))
+        return
     rows = pd.DataFrame([measure(name, options.tables) for name in options.only])
-    print(rows.round(3).fillna("").to_markdown(index=False))
+    print(rows.round(3).astype(object).fillna("").to_markdown(index=False))
 
 
 if __name__ == "__main__":

@@ -139,7 +139,7 @@ def main() -> None:
             rows.append(row)
     for name, words in (("--help", ["--help"]), ("option error", ["evolve", "--pop", "1"])):
         rows.append({"what": name, "total": min(jaxga_command(*words).seconds for _ in range(5))})
-    print(pd.DataFrame(rows).round(2).fillna("").to_markdown(index=False))
+    print(pd.DataFrame(rows).round(2).astype(object).fillna("").to_markdown(index=False))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from jaxga.errors import JaxgaError
 
 Options = TypeVar("Options")
 
+_NETWORK_ONLY = ("hidden", "epochs", "learning_rate", "weight_decay", "engine")
+
 
 @dataclass(frozen=True)
 class Spec:
@@ -220,6 +222,8 @@ def check(options: Any, *, flags: bool = False) -> None:
         clashes.append(("min_features", "max_features"))
     if given.get("search") == "exhaustive":
         clashes += [("search", name) for name in options.genetic_options]
+    if given.get("estimator", "ann") != "ann" and isinstance(options, SearchOptions):
+        clashes += [("estimator", name) for name in _NETWORK_ONLY]
     for first, second in clashes:
         if first in given and second in given:
             raise JaxgaError(

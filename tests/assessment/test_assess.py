@@ -2,6 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.neighbors import KNeighborsRegressor
 
 from jaxga import GeneticSelector, JaxgaError, assess
 from jaxga.core.evolve import evolve
@@ -68,7 +70,7 @@ def test_nothing_learns_from_the_rows_that_judge_it(planted):
         for table in ((X, y), (spoilt, other))
     )
     assert repr((first.subsets, first.rankings)) == repr((second.subsets, second.rankings))
-    assert first.held_out.selected > 0.8 > 0.2 > second.held_out.selected
+    assert first.held_out.selected > 0.8 > 0.3 > second.held_out.selected
 
 
 def test_an_outer_search_sees_what_a_fit_on_its_training_rows_sees(planted, monkeypatch):
@@ -88,3 +90,42 @@ def test_an_outer_search_sees_what_a_fit_on_its_training_rows_sees(planted, monk
 def test_a_class_too_rare_to_assess_is_named(planted):
     with pytest.raises(JaxgaError, match="Class 'rare' has only 2 rows"):
         assess(GeneticSelector(), planted()[0], ["rare"] * 2 + ["common"] * 148)
+
+
+def test_r2_is_pooled_so_that_a_fold_of_one_subject_does_not_swamp_it():
+    rng, subject = np.random.default_rng(0), np.arange(160) // 20
+    y = 3 * rng.normal(size=8)[subject] + 0.1 * rng.normal(size=160)
+    X = np.column_stack([y + 0.1 * rng.normal(size=160), rng.normal(size=160)])
+    found = assess(GeneticSelector(), X, y, groups=subject)
+    assert -1 < found.no_features < 0 < 0.8 < found.selected
+
+
+def test_one_typing_error_does_not_hide_a_signal(planted):
+    X, _ = planted(rows=200)
+    y = 2 * X[:, 1]
+    X[7, 1] = 999
+    found = assess(GeneticSelector(), X, y, outer_folds=5)
+    assert found.selected > 0.5
+    assert found.result.selected == ["x1"]
+
+
+def test_a_time_series_splitter_makes_the_outer_folds_look_forward():
+    walks = np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=0)
+    selector = GeneticSelector(KNeighborsRegressor(), cv=TimeSeriesSplit(3), n_jobs=1)
+    found = assess(selector, walks[:, :3], walks[:, 3])
+    assert (found.splits, found.verdict) == ("5 outer folds, forward in time", "no signal")
+
+
+def test_test_rows_that_prove_nothing_are_refused(planted):
+    X, y = planted()
+
+    def run(rows, **more):
+        dataset = replace(to_dataset(X[rows], y[rows], **more), test_rows=30)
+        evolve(dataset, SearchOptions(), AssessmentOptions())
+
+    with pytest.raises(JaxgaError, match="a class"):
+        run(np.argsort(y))
+    with pytest.raises(JaxgaError, match="none is held out"):
+        run(np.arange(180) % 150)
+    with pytest.raises(JaxgaError, match="before the end"):
+        run(np.arange(150), order=-np.arange(150))

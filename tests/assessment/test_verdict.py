@@ -47,3 +47,11 @@ def test_shuffles_respect_the_groups():
     mixed = (np.arange(120) // 12 < groups).astype(int)
     positives, manner = shuffled(mixed)
     assert (positives.tolist(), manner) == (np.bincount(groups, mixed).tolist(), "within groups")
+
+
+def test_a_series_in_time_is_rotated_and_not_shuffled():
+    rng = np.random.default_rng(0)
+    time = rng.permutation(50)
+    dataset, manner = shuffle_target(to_dataset(np.zeros((50, 1)), time + 0.5, order=time), rng)
+    assert manner == "by rotation in time"
+    assert sorted(np.diff(dataset.target[np.argsort(time)])) == [-49] + [1] * 48

@@ -21,10 +21,18 @@ def test_imputes_and_scales_as_scikit_learn_does_from_the_training_rows():
     X[:, 1] += 1.7e9
     X[:, 2] = 0.1
     X[rng.random(X.shape) < 0.1] = np.nan
-    X[TEST, 3] += 100
+    X[TEST, 3] += 4
     expected = make_pipeline(SimpleImputer(), StandardScaler()).fit(X[TRAIN]).transform(X)
     view = make_view(to_dataset(X, Y), TRAIN, TEST)
     np.testing.assert_allclose(view.x[:-1].T, expected, atol=1e-5)
+
+
+def test_a_wild_cell_is_fenced_in_on_either_side_of_the_split():
+    X = np.linspace(-1, 1, 60)[np.random.default_rng(0).permutation(60), None]
+    X[[3, 50], 0] = 1e9, -1e9
+    x = make_view(to_dataset(X, Y), TRAIN, TEST).x[0]
+    assert -6 < x[50] < -3 < 3 < x[3] < 6
+    assert np.delete(x, [3, 50]).std() > 0.7
 
 
 def test_a_text_column_is_one_gene_with_the_levels_of_the_training_rows():

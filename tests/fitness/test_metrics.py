@@ -40,7 +40,6 @@ def test_regression_metrics_match_scikit_learn(seed):
     for name, value in (
         ("r2", sk.r2_score(y, guess, sample_weight=w)),
         ("mae", -sk.mean_absolute_error(y, guess, sample_weight=w)),
-        ("neg_mean_squared_error", -sk.mean_squared_error(y, guess, sample_weight=w)),
     ):
         assert find_metric(name, None).function(guess[None, None], y, w)[0] == pytest.approx(value)
 

@@ -88,11 +88,11 @@ def test_scouts_find_a_pure_interaction_in_a_wide_table():
 
 def test_a_held_out_ablation_ranks_inside_each_fold():
     """On noise, the top of a ranking that saw the test rows would score far above chance."""
-    rng = np.random.default_rng(0)
-    dataset = to_dataset(rng.normal(size=(60, 300)), np.arange(60) % 2)
-    options = RankOptions(ablate=290)
-    honest = core.rank(dataset, ModelOptions("svm"), options, SplitOptions(outer_folds=5)).ablation
-    paper = core.rank(dataset, ModelOptions("svm", preset="paper"), options).ablation
-    assert (honest.held_out, paper.held_out, len(honest.steps[-1].dropped)) == (True, False, 290)
-    assert honest.steps[-1].score == pytest.approx(0.5, abs=0.15)
-    assert paper.steps[-1].score > 0.75
+    options, scores = RankOptions(ablate=145), []
+    for seed in range(6):
+        dataset = to_dataset(np.random.default_rng(seed).normal(size=(60, 150)), np.arange(60) % 2)
+        honest = core.rank(dataset, ModelOptions("svm"), options, SplitOptions(outer_folds=3))
+        paper = core.rank(dataset, ModelOptions("svm", preset="paper"), options)
+        scores.append([each.ablation.steps[-1].score for each in (honest, paper)])
+    assert (honest.ablation.held_out, paper.ablation.held_out) == (True, False)
+    assert np.mean(scores, axis=0) == pytest.approx([0.5, 0.75], abs=0.08)

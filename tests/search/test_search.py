@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from jaxga.data.subsets import genes_of, size_of
-from jaxga.errors import JaxgaError
 from jaxga.search.search import Search
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
@@ -91,8 +90,7 @@ def test_a_failure_ranks_last_and_spreads_no_nan():
     search, _ = run(lambda genes: np.nan if 2 in genes else hits(genes), noise=0.01)
     assert winner(search) == {5, 11}
     assert np.isfinite(search.history).all()
-    with pytest.raises(JaxgaError, match="failed on every subset"):
-        run(lambda genes: np.nan)
+    assert run(lambda genes: np.nan)[0].winner is None
 
 
 def test_more_generations_extend_the_same_run():

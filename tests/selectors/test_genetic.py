@@ -1,7 +1,13 @@
+import pickle
+
 import numpy as np
 import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, ShuffleSplit
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.tree import ExtraTreeClassifier
 
 from jaxga import GeneticSelector, JaxgaError, subset_scorer
 from jaxga.data.synthetic import FEATURES, PLANTED, synthetic_table
@@ -105,8 +111,9 @@ def test_splits_are_drawn_once_and_shared(planted):
 
 @pytest.mark.filterwarnings("ignore:The groups parameter")
 def test_a_splitter_that_ignores_the_groups_is_refused(planted):
-    with pytest.raises(JaxgaError, match="both sides"):
-        GeneticSelector(cv=KFold(3)).fit(*planted(), groups=np.arange(150) % 10)
+    for cv in (KFold(3), KFold(3).split(np.arange(150))):
+        with pytest.raises(JaxgaError, match="both sides"):
+            GeneticSelector(cv=cv).fit(*planted(), groups=np.arange(150) % 10)
 
 
 @pytest.mark.parametrize("estimator", ["ann", "svm", LogisticRegression()])
@@ -124,6 +131,7 @@ def test_weights_reach_training_scoring_and_the_refit(planted, estimator, light)
 def test_kept_columns_and_columns_chosen_together(planted):
     X, y = planted()
     assert chosen(GeneticSelector(keep=["x4"]).fit(X, y)) == [0, 1, 4]
+    assert chosen(GeneticSelector(keep=np.arange(5) == 2).fit(X, y)) == [0, 1, 2]
     assert chosen(GeneticSelector(together=[["x0", 3]]).fit(X, y)) == [0, 1, 3]
     assert len(chosen(GeneticSelector(min_features=4, max_features=4).fit(X, y))) == 4
     with pytest.raises(JaxgaError, match="2 features are to be kept, but at most 1"):
@@ -177,8 +185,57 @@ def test_a_tall_table_is_sampled_for_the_search(planted, monkeypatch):
         ({"selection": "roulette"}, "one of tournament"),
         ({"hidden": (0,)}, "hidden must be"),
         ({"keep": ["x99"]}, "x99"),
+        ({"together": ["x0", "x1"]}, "lists of columns"),
+        ({"estimator": "svm", "epochs": 5}, "contradicts epochs"),
     ],
 )
 def test_bad_options_get_one_clear_error(planted, options, message):
     with pytest.raises(JaxgaError, match=message):
         GeneticSelector(**options).fit(*planted(columns=30))
+
+
+def test_the_seed_reaches_the_users_estimator(planted):
+    selector = GeneticSelector(ExtraTreeClassifier(), n_jobs=1)
+    assert log(selector.fit(*planted())) == log(selector.fit(*planted()))
+
+
+def test_an_estimator_that_fails_ranks_last_or_says_why(planted):
+    class Fussy(LogisticRegression):
+        def fit(self, X, y):
+            return super().fit(X[:, : X.shape[1] * (X.shape[1] < 4)], y)
+
+    selector = GeneticSelector(Fussy(), n_jobs=1).fit(*planted())
+    assert (selector.result_.subsets_failed, chosen(selector)) == (6, [0, 1])
+    with pytest.raises(JaxgaError, match=r"failed on every subset.*Negative values"):
+        GeneticSelector(MultinomialNB(), n_jobs=1).fit(*planted())
+
+
+@pytest.mark.parametrize("estimator", ["ann", "svm"])
+def test_named_scorers_take_text_labels_or_say_why_not(planted, estimator):
+    X, y = planted()
+    selector = GeneticSelector(estimator, scoring="average_precision", refit=True)
+    labels = np.where(y, "yes", "no")
+    assert selector.fit(X, labels).score(X, labels) > 0.9
+    with pytest.raises(JaxgaError, match="precision cannot score"):
+        GeneticSelector(estimator, scoring="precision").fit(X, np.arange(150) % 3)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "cost"),
+    [("ann", lambda e, X: X.shape[1]), (LogisticRegression(), lambda e, X: e.coef_.size)],
+)
+def test_a_scorer_sees_the_real_inputs_and_model(planted, estimator, cost):
+    def scoring(model, X, y):
+        return model.score(X, y) - cost(model, X)
+
+    assert len(chosen(GeneticSelector(estimator, scoring=scoring, n_jobs=1).fit(*planted()))) == 1
+
+
+def test_a_second_fit_leaves_nothing_of_the_first(planted):
+    X, y = planted()
+    selector = GeneticSelector(refit=True, cv=KFold(3).split(X)).fit(X, y)
+    assert log(clone(selector).fit(X, y)) == log(pickle.loads(pickle.dumps(selector)))
+    selector.set_params(refit=False, cv=4).fit(X, 1 - y).set_params(refit=True)
+    assert pickle.loads(pickle.dumps(selector)).cv == 4
+    with pytest.raises(NotFittedError):
+        selector.predict(X)

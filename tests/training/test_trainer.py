@@ -156,5 +156,6 @@ def test_spelt_out_products_have_the_gradients_of_matmul():
     expected = gradients(
         lambda k, b, x: jax.numpy.matmul(k, x, precision="float32") + b, jax.nn.relu
     )
-    for found, wanted in zip(gradients(products.affine, products.relu), expected, strict=True):
-        np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)
+    for affine in (products.affine, lambda k, b, x: products.wide_product(k, x) + b):
+        for found, wanted in zip(gradients(affine, products.relu), expected, strict=True):
+            np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)

@@ -18,7 +18,7 @@ _WAVE_CELLS = 50_000_000
 class PermutationTest:
     p_value: float
     shuffled: str
-    """How labels were shuffled: "among rows", "among groups" or "within groups"."""
+    """How labels were shuffled: among rows, among or within groups, or by rotation in time."""
     search_scores: list[float]
 
 
@@ -27,7 +27,16 @@ def shuffle_target(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset,
     rows, target = dataset.usable_rows, dataset.target.copy()
     units, labels = units_of(dataset, rows), dataset.target[rows]
     label_of_unit = labels[np.unique(units, return_index=True)[1]]
-    if (label_of_unit[units] == labels).all():
+    one_label_each = (label_of_unit[units] == labels).all()
+    if dataset.order is not None and not (one_label_each and dataset.groups is not None):
+        # A shuffle would make a slowly drifting target look special beside its own copies.
+        series = np.zeros(len(rows), int) if dataset.groups is None else units
+        queue, lengths = np.lexsort((dataset.order[rows], series)), np.bincount(series)
+        own, starts = series[queue], lengths.cumsum() - lengths
+        place = (np.arange(len(rows)) - starts[own] + rng.integers(lengths)[own]) % lengths[own]
+        target[rows[queue]] = labels[queue[starts[own] + place]]
+        manner = "by rotation in time" + " within groups" * (dataset.groups is not None)
+    elif one_label_each:
         target[rows] = rng.permutation(label_of_unit)[units]
         manner = "among rows" if dataset.groups is None else "among groups"
     else:
@@ -53,7 +62,10 @@ def permutation_test(
 
         quiet = replace(searcher, bench=replace(bench, on_progress=report))
         shuffles = [shuffle_target(dataset, bench.rng("shuffle", number)) for number in numbers]
-        tasks = [quiet.prepare(shuffled, rows, lambda share: None) for shuffled, _ in shuffles]
+        tasks = [
+            quiet.prepare(shuffled, rows, lambda share: None, repeat=True)
+            for shuffled, _ in shuffles
+        ]
         quiet.run(tasks)
         scores += [task.search.score for task in tasks]
     reached = sum(score >= observed - 1e-12 * abs(observed) for score in scores)

@@ -6,10 +6,10 @@ import numpy as np
 
 from jaxga.data.dataset import Dataset
 from jaxga.data.folds import Fold
-from jaxga.data.splits import Split, draw_folds, draw_holdout, require_units
+from jaxga.data.splits import Split, draw_folds, draw_holdout, require_units, row_marks
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench
-from jaxga.fitness.chance import usable
+from jaxga.fitness.chance import no_column_scores, usable
 from jaxga.options import SplitOptions
 
 FOLDS = 5
@@ -42,7 +42,15 @@ def plan_splits(
             "variation in the target, is missing on one side. Hold out other rows."
         )
     if len(sound) < len(splits):
-        description += f" ({len(splits) - len(sound)} left out for lack of a class)"
+        description += f" ({len(splits) - len(sound)} could not be scored)"
+    if (
+        bench.model.metric.custom
+        and np.isnan(no_column_scores(bench.model.metric, folds[:1])).all()
+    ):
+        raise JaxgaError(
+            "The scorer cannot score a model with no columns, which the verdict needs. "
+            "Use one that only calls predict or predict_proba."
+        )
     return Plan([splits[i] for i in sound], [folds[i] for i in sound], description)
 
 
@@ -54,7 +62,8 @@ def _splits(
         if options.outer_folds is not None or options.holdout is not None:
             raise JaxgaError("--test contradicts --outer-folds and --holdout. Give one of them.")
         test = np.arange(dataset.rows - dataset.test_rows, dataset.rows)
-        return [Split(rows, test)], f"the {len(test):,} rows of the test table"
+        split = Split(rows, test)
+        return [split], f"the {len(test):,} rows of the test table{_overlap(dataset, split)}"
     units = require_units(dataset, rows, 3)
     manner = ", whole groups" * (dataset.groups is not None)
     manner += ", forward in time" * (dataset.order is not None)
@@ -71,6 +80,19 @@ def _splits(
     splits = [split for _ in range(repeats) for split in draw_folds(dataset, rows, count, rng)]
     times = f"{repeats} x " * (repeats > 1)
     return splits, f"{times}{len(splits) // repeats} outer folds{manner}"
+
+
+def _overlap(dataset: Dataset, split: Split) -> str:
+    """Refuse test rows that are not held out at all, and count those that repeat a training row."""
+    train, test = split
+    if dataset.order is not None and dataset.order[test].min() < dataset.order[train].max():
+        raise JaxgaError("The test table has rows from before the end of the training table.")
+    marks = row_marks(dataset, np.concatenate(split))
+    seen = set(marks[: len(train)])
+    repeats = sum(mark in seen for mark in marks[len(train) :])
+    if repeats == len(test) and len(seen) > 0.9 * len(train):
+        raise JaxgaError("Every row of the test table is also a training row, so none is held out.")
+    return f", {repeats:,} of them copies of training rows" * bool(repeats)
 
 
 def _plenty(dataset: Dataset, units: int) -> bool:

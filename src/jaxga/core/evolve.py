@@ -54,12 +54,8 @@ def evolve_on(
         row_sets = [dataset.usable_rows, *(split.train for split in (plan.splits if plan else ()))]
         try:
             for index, rows in enumerate(row_sets):
-                tasks.append(
-                    searcher.prepare(
-                        dataset, rows, bench.reporter("scouting", index, len(row_sets))
-                    )
-                )
-                tasks[-1].search.callback = options.callback
+                on_work = bench.reporter("scouting", index, len(row_sets))
+                tasks.append(searcher.prepare(dataset, rows, on_work, repeat=index > 0))
             searcher.run(tasks)
             if plan:
                 held_out = judge(searcher, dataset, plan, tasks[1:])

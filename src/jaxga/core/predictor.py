@@ -15,7 +15,7 @@ from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import Fitted
 from jaxga.fitness.metrics import Outputs, log_probabilities
 
-Values = Float[np.ndarray, "columns rows"]
+Values = Float[np.ndarray, "chosen rows"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Predictor:
 
     def _outputs(self, values: Values, needs: str) -> Outputs:
         rows = np.arange(values.shape[1])
-        x = self.encoder.transform(values[self.columns], rows, np.float64)
+        x = self.encoder.transform(values, rows, np.float64)
         return self.model.outputs(x[:-1], needs)
 
 

@@ -60,6 +60,8 @@ def rank_on(
         raise JaxgaError(f"--ablate must leave a column: at most {len(names) - 1} here.")
     if options.ablate and splits.outer_folds == 0:
         raise JaxgaError("--ablate needs held-out rows, which --outer-folds 0 leaves out.")
+    if not options.ablate and (splits.outer_folds or splits.holdout or dataset.test_rows):
+        raise JaxgaError("--outer-folds, --holdout and --test only matter with --ablate.")
     depth = options.depth or preset.depth
     with timed("ranking") as seconds:
         order = _order(

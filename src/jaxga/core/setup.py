@@ -11,7 +11,6 @@ import numpy as np
 from jaxga import limits
 from jaxga.core.preset import preset_named
 from jaxga.data.dataset import Dataset
-from jaxga.data.folds import fingerprint
 from jaxga.data.names import find_column
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench, Progress
@@ -52,10 +51,6 @@ def open_bench(
     trainer = PopulationTrainer(network, find_devices(options.n_jobs))
     model, hosts = _model(options, metric, trainer, dataset), surroundings.hosts
     cv = preset.cv if options.cv is None else _splitter(options.cv)
-    if hosts.count > 1:
-        chosen = {k: v for k, v in vars(options).items() if k not in ("checkpoint", "n_jobs")}
-        arrays = (dataset.values, dataset.target, dataset.groups, dataset.order)
-        hosts.require_same(fingerprint(*arrays, model.identity, chosen))
     with closing(Store(options.checkpoint if hosts.index == 0 else None)) as store:
         yield Bench(
             model,
@@ -68,7 +63,7 @@ def open_bench(
             # A sample needs weights, which the user's own estimator or scorer may not take.
             may_thin=isinstance(cv, int)
             and isinstance(options.estimator, str)
-            and metric.name != "custom",
+            and not metric.custom,
             on_progress=surroundings.on_progress,
         )
 
@@ -81,10 +76,12 @@ def overridden(settings: Settings, options: object, **more: object) -> Settings:
 
 def with_genes(dataset: Dataset, options: SearchOptions) -> Dataset:
     """Join the columns that are to be chosen together."""
-    if not options.together:
+    if options.together is None:
         return dataset
     gene = np.arange(len(dataset.names))
     for members in options.together:
+        if np.ndim(members) != 1:
+            raise JaxgaError("together takes lists of columns, as in [['a', 'b'], ['c', 'd']].")
         joined = np.isin(gene, gene[_columns(dataset, members, "together")])
         gene[joined] = gene[joined].min(initial=len(gene))
     return replace(dataset, genes=np.unique(gene, return_inverse=True)[1])
@@ -109,17 +106,23 @@ def make_searcher(bench: Bench, dataset: Dataset, options: SearchOptions) -> Sea
     if settings.population * space.genes > limits.MAX_GENES_IN_POPULATION:
         most = limits.MAX_GENES_IN_POPULATION // space.genes
         raise JaxgaError(f"With {space.genes:,} columns, the largest population is {most:,}.")
-    return Searcher(bench, space, settings)
+    return Searcher(bench, space, settings, options.callback)
 
 
 def _columns(dataset: Dataset, wanted: Sequence[str | int], option: str) -> list[int]:
     def position(column: str | int) -> int:
         if isinstance(column, str):
             return find_column(dataset.names, column, option)
-        if not isinstance(column, Integral) or not 0 <= column < len(dataset.names):
+        if (
+            isinstance(column, bool)
+            or not isinstance(column, Integral)
+            or not 0 <= column < len(dataset.names)
+        ):
             raise JaxgaError(f"{option}: there is no column at position {column!r}.")
         return int(column)
 
+    if np.asarray(wanted).dtype == bool and np.shape(wanted) == (len(dataset.names),):
+        return np.flatnonzero(wanted).tolist()
     return [position(column) for column in ([wanted] if isinstance(wanted, str | int) else wanted)]
 
 

@@ -1,5 +1,6 @@
 """Arrays and data frames from Python callers, as a Dataset."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,18 @@ from jaxga import limits
 from jaxga.data.coding import code_columns, code_groups, code_target
 from jaxga.data.dataset import Dataset
 from jaxga.data.names import count, distinct, find_columns
+from jaxga.data.times import time_ranks
 from jaxga.errors import JaxgaError
 
 
 def to_dataset(
-    X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, task: str | None = None
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    order: Any = None,
+    task: str | None = None,
 ) -> Dataset:
     """Code a 2-D array, or a pandas or polars frame. Every column stays; rows pair by position."""
     frame = _frame(X)
@@ -33,22 +41,27 @@ def to_dataset(
         classes=classes,
         groups=None if groups is None else code_groups(_series(groups, "groups", frame.index)),
         weights=None if sample_weight is None else _weights(sample_weight, frame.index),
+        order=None if order is None else time_ranks(_series(order, "order", frame.index)),
     )
 
 
-def recode(X: Any, like: Dataset) -> Float[np.ndarray, "columns rows"]:
-    """Code new rows as `like` was coded. A level that it never saw is NaN.
+def recode(
+    X: Any, like: Dataset, columns: Sequence[int] | None = None
+) -> Float[np.ndarray, "columns rows"]:
+    """Code new rows, or these `columns` of them, as `like` was. A level that it never saw is NaN.
 
     Columns pair by name where both sides have names, and otherwise by position.
     """
     frame = _frame(X)
     names = list(frame.columns)
+    chosen = range(len(like.names)) if columns is None else columns
+    wanted, levels = [like.names[c] for c in chosen], [like.levels[c] for c in chosen]
     named = names != _numbered(len(names)) and list(like.names) != _numbered(len(like.names))
     if named or set(like.names) == set(names):
-        return code_columns(frame, find_columns(names, like.names, "X"), like.levels)[0]
+        return code_columns(frame, find_columns(names, wanted, "X"), levels)[0]
     if len(names) != len(like.names):
         raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(like.names)} were fitted.")
-    return code_columns(frame, range(len(names)), like.levels)[0]
+    return code_columns(frame, chosen, levels)[0]
 
 
 def _numbered(columns: int) -> list[str]:

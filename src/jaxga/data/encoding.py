@@ -28,6 +28,8 @@ class Encoder:
     """What an empty cell becomes."""
     factor: Float[np.ndarray, " inputs"] | None
     """Inputs are centred and multiplied by this, unless it is None."""
+    fences: Float[np.ndarray, "2 inputs"]
+    """Cells are first brought within these, so that one typing error cannot wreck a model."""
     starts: Int[np.ndarray, " genes+1"]
 
     @property
@@ -56,6 +58,7 @@ class Encoder:
         for part in _blocks(len(self.column), len(rows)):
             block = _cells(values, self.column[part], self.level[part], rows)
             mean = self.mean[part, None]
+            block.clip(*self.fences[:, part, None], out=block)
             np.copyto(block, mean, where=np.isnan(block))
             if self.factor is not None:
                 with np.errstate(over="ignore", invalid="ignore"):
@@ -72,19 +75,23 @@ def fit_encoder(
 
     Numeric and two-level columns get unit variance. The indicators of other text columns are only
     centred, which keeps rare levels small; `whiten` divides each by the root of its share instead,
-    which makes them an orthonormal basis for measuring correlation.
+    which makes them an orthonormal basis for measuring correlation, and sets no fences.
     """
     column, level = _inputs(dataset, rows)
     weights = dataset.row_weights[rows] / dataset.row_weights[rows].sum()
     mean, spread = np.zeros((2, len(column)))
+    fences = np.tile([[-np.inf], [np.inf]], len(column))
     for part in _blocks(len(column), len(rows)):
         block = _cells(dataset.values, column[part], level[part], rows)
+        if scale and not whiten:
+            fences[:, part] = _fences(block)
+            block.clip(*fences[:, part, None], out=block)
         mean[part], spread[part] = _moments(block, weights)
     indicator = np.bincount(column)[column] > 1
     spread[indicator] = np.sqrt(mean[indicator]) if whiten else 1.0
     factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
     starts = np.searchsorted(dataset.gene_of_column[column], np.arange(dataset.gene_count + 1))
-    return Encoder(column, level, mean, factor if scale else None, starts)
+    return Encoder(column, level, mean, factor if scale else None, fences, starts)
 
 
 def _inputs(dataset: Dataset, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -117,6 +124,16 @@ def _cells(
     if (text := level >= 0).any():
         block[text] = np.where(np.isnan(block[text]), np.nan, block[text] == level[text, None])
     return block
+
+
+def _fences(block: np.ndarray) -> np.ndarray:
+    """One range beyond each end of the cells, less their outermost few: about 7 sigma."""
+    rising, inputs = np.sort(block, axis=1), np.arange(len(block))
+    filled = np.count_nonzero(~np.isnan(rising), axis=1)
+    outer = np.minimum(1 + filled // 1000, filled // 4)
+    low, high = rising[inputs, outer], rising[inputs, filled - 1 - outer]
+    with np.errstate(over="ignore"):
+        return np.where(high > low, [2 * low - high, 2 * high - low], [[-np.inf], [np.inf]])
 
 
 def _moments(block: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -75,6 +75,9 @@ class Labels:
     classes: tuple[object, ...] | None
     resamples: int
     """How many bootstrap samples of the test units to score, after the test rows themselves."""
+    variance: float | None
+    """Of a regression target, over the test rows of this fold and its siblings: R2's denominator.
+    One fold's own is tiny where it holds one or two groups, and its R2 would swamp the others'."""
 
     def training_weights(self, balanced: bool) -> Float[np.ndarray, " rows"]:
         """The rows' weights; where `balanced`, scaled so that every class weighs the same."""
@@ -93,29 +96,39 @@ class Fold(Labels):
 
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.train, self.test, self.classes, self.resamples)
+        return Labels(self.train, self.test, self.classes, self.resamples, self.variance)
 
     @cached_property
     def fingerprint(self) -> str:
         sides = (*self.train, *self.test)
         return fingerprint(
-            self.view.fingerprint, *sides, self.classes, self.capacity, self.resamples
+            self.view.fingerprint,
+            *sides,
+            self.classes,
+            self.capacity,
+            self.resamples,
+            self.variance,
         )
 
 
 def make_folds(
-    dataset: Dataset, view: View, splits: Sequence[Split], *, capacity: int = 0, resamples: int = 0
+    dataset: Dataset, view: View | Sequence[View], splits: Sequence[Split], *, resamples: int = 0
 ) -> list[Fold]:
-    weights = dataset.row_weights
+    """Sibling folds, on one view or each on its own."""
+    weights, variance = dataset.row_weights, None
 
-    def side(rows: Rows) -> Side:
+    def side(view: View, rows: Rows) -> Side:
         at = np.searchsorted(view.rows, rows)
         return Side(at, dataset.target[rows], weights[rows], units_of(dataset, rows))
 
-    capacity = max(capacity, *(len(split.train) for split in splits))
+    tested = np.unique(np.concatenate([split.test for split in splits]))
+    if dataset.classes is None and len(splits) > 1 and len(tested) > 1:
+        variance = float(np.cov(dataset.target[tested], aweights=weights[tested], ddof=0))
+    capacity = max(len(split.train) for split in splits)
+    views = [view] * len(splits) if isinstance(view, View) else view
     return [
-        Fold(side(split.train), side(split.test), dataset.classes, resamples, view, capacity)
-        for split in splits
+        Fold(side(v, train), side(v, test), dataset.classes, resamples, variance, v, capacity)
+        for v, (train, test) in zip(views, splits, strict=True)
     ]
 
 

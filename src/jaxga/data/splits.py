@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
+from pandas.util import hash_array
 
 from jaxga.data.dataset import Dataset
 from jaxga.errors import JaxgaError
@@ -44,6 +45,15 @@ def units_of(dataset: Dataset, rows: Rows) -> Int[np.ndarray, " rows"]:
     return np.unique(dataset.groups[rows], return_inverse=True)[1]
 
 
+def row_marks(dataset: Dataset, rows: Rows) -> list[int]:
+    """A hash of each row's cells and target, by which to tell exact copies."""
+    marks = hash_array(dataset.target[rows])
+    step = max(len(dataset.values) // 256, 1)
+    for column in dataset.values[::step]:
+        marks = marks * np.uint64(1_000_003) ^ hash_array(column[rows])
+    return marks.tolist()
+
+
 def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
     """How many units hold the rarest class, or an error that names it if they are too few."""
     units = units_of(dataset, rows)
@@ -55,8 +65,9 @@ def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
         fewest, owner = int(counts[rarest]), f"Class {str(dataset.classes[rarest])!r}"
     if fewest < needed:
         unit = ("row" if dataset.groups is None else "group") + "s" * (fewest != 1)
+        where = " on the training side" * (len(rows) < len(dataset.usable_rows))
         raise JaxgaError(
-            f"{owner} has only {fewest} {unit}, and the splits need {needed}. "
+            f"{owner} has only {fewest} {unit}{where}, and the splits need {needed}. "
             "Add rows, or merge or remove rare classes."
         )
     return fewest

@@ -1,7 +1,7 @@
 """What every part of a run shares: the model, the store, the seed and the way to split."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +50,7 @@ class Bench:
     model: Learner
     trainer: PopulationTrainer
     """The user's network. It ranks the columns, and its devices scout, whatever the model is."""
-    fitness: Fitness = field(default_factory=Fitness)
+    fitness: Fitness
     seed: int = 0
     scale: bool = True
     dtype: type = np.float32
@@ -69,17 +69,8 @@ class Bench:
 
     def folds(self, dataset: Dataset, splits: Sequence[Split], *, resamples: int = 0) -> list[Fold]:
         """A fold for each outer split, each encoded with what its own training rows teach."""
-        capacity = max(len(split.train) for split in splits)
-        return [
-            make_folds(
-                dataset,
-                make_view(dataset, *split, scale=self.scale, dtype=self.dtype),
-                [split],
-                capacity=capacity,
-                resamples=resamples,
-            )[0]
-            for split in splits
-        ]
+        views = [make_view(dataset, *s, scale=self.scale, dtype=self.dtype) for s in splits]
+        return make_folds(dataset, views, splits, resamples=resamples)
 
     def sample(self, dataset: Dataset, rows: Rows) -> tuple[Dataset, Rows]:
         """The rows that a search or a ranking looks at, and the dataset with weights to match."""
@@ -120,15 +111,18 @@ class Bench:
         if isinstance(self.cv, list):
             everything, inside = np.arange(dataset.rows), np.isin(np.arange(dataset.rows), rows)
             pairs = [(everything[train], everything[test]) for train, test in self.cv]
-            return [Split(train[inside[train]], test[inside[test]]) for train, test in pairs]
-        groups = None if dataset.groups is None else dataset.groups[rows]
-        pairs = self.cv.split(dataset.values[:1, rows].T, dataset.target[rows], groups)
-        splits = [Split(rows[train], rows[test]) for train, test in pairs]
+            splits = [Split(train[inside[train]], test[inside[test]]) for train, test in pairs]
+        else:
+            if dataset.order is not None:
+                rows = rows[np.argsort(dataset.order[rows], kind="stable")]
+            groups = None if dataset.groups is None else dataset.groups[rows]
+            pairs = self.cv.split(dataset.values[:1, rows].T, dataset.target[rows], groups)
+            splits = [Split(rows[train], rows[test]) for train, test in pairs]
         if dataset.groups is not None and any(
             np.isin(dataset.groups[test], dataset.groups[train]).any() for train, test in splits
         ):
             raise JaxgaError(
-                f"{type(self.cv).__name__} puts rows of one group on both sides of a split. "
+                "cv puts rows of one group on both sides of a split. "
                 "Use a splitter that takes groups, or a number of folds."
             )
         return splits

@@ -9,6 +9,7 @@ from jaxga.data.folds import Fold
 from jaxga.fitness.metrics import Metric, Outputs
 
 _GUESSED_CELLS = 20_000
+_MOST_CONSTANTS = 8
 
 
 def no_column_scores(
@@ -19,30 +20,38 @@ def no_column_scores(
     The best way differs by metric: the majority for accuracy, always "yes" for F1, guessing at the
     class rates for macro F1, the median for MAE. A weaker one makes noise look like signal.
     """
-    scores = np.array(
-        [[metric.on_fold(way, fold).mean(axis=0) for way in _ways(metric, fold)] for fold in folds]
-    )
-    return scores[:, np.nan_to_num(scores[..., 0], nan=0.0).sum(axis=0).argmax()]
+    try:
+        totals = np.sum(
+            [
+                [metric.on_rows(way, fold, slice(None)).mean() for way in _ways(metric, fold)]
+                for fold in folds
+            ],
+            axis=0,
+        )
+    except Exception:
+        if not metric.custom:
+            raise
+        # The scorer needs a real model, for its coefficients perhaps, so there is no baseline.
+        return np.full((len(folds), 1 + folds[0].resamples), np.nan)
+    best = int(np.nan_to_num(totals, nan=-np.inf).argmax())
+    return np.array([metric.on_fold(_ways(metric, f)[best], f).mean(axis=0) for f in folds])
 
 
 def usable(metric: Metric, fold: Fold) -> bool:
-    """Whether the fold has two classes to learn, and test rows on which the metric is defined."""
+    """Whether the fold has two classes to learn, and test rows that suit the metric."""
     if not len(fold.train.at) or not len(fold.test.at):
         return False
-    if fold.classes is not None and not np.ptp(fold.train.target):
-        return False
-    if metric.scorer is not None:
-        return True
-    with np.errstate(all="ignore"):
-        constant = _ways(metric, fold)[0]
-        return bool(np.isfinite(metric.function(constant, fold.test.target, fold.test.weights))[0])
+    if fold.classes is None:
+        return metric.name != "r2" or bool(fold.variance or np.ptp(fold.test.target))
+    return bool(np.ptp(fold.train.target) and (np.ptp(fold.test.target) or not metric.balanced))
 
 
 def _ways(metric: Metric, fold: Fold) -> list[Outputs]:
     target, weights, rows = fold.train.target, fold.train.weights, len(fold.test.at)
 
     def always(outputs: object) -> Outputs:
-        return np.repeat(np.array(outputs, float)[None, :, None], rows, axis=2)
+        answer = np.array(outputs, float)[None, :, None]
+        return np.broadcast_to(answer, (*answer.shape[:2], rows))
 
     if fold.classes is None:
         median = np.quantile(target, 0.5, weights=weights, method="inverted_cdf")
@@ -50,9 +59,13 @@ def _ways(metric: Metric, fold: Fold) -> list[Outputs]:
     classes = len(fold.classes)
     rates = np.bincount(target, weights, classes) / weights.sum()
     ways = [always(np.log(np.maximum(rates, 1e-15)))]
-    if metric.needs == "labels" and metric.name != "balanced_accuracy":
+    if metric.needs == "labels":
         certain = 30.0 * np.eye(classes)
         draws = (max(_GUESSED_CELLS // (rows * classes), 1), rows)
         guesses = np.random.default_rng(0).choice(classes, draws, p=rates)
-        ways += [certain[guesses].transpose(0, 2, 1), always(certain[-1])]
+        # Guessing cannot beat the best constant under a metric that is linear in the answers.
+        ways += [certain[guesses].transpose(0, 2, 1)] * ("accuracy" not in metric.name)
+        ways.append(always(certain[-1]))
+        # Where the classes drift, the test rows' majority is not the training rows'.
+        ways += [always(answer) for answer in certain[: min(classes - 1, _MOST_CONSTANTS)]]
     return ways

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,15 @@ from threadpoolctl import ThreadpoolController
 from jaxga.data.folds import Job, Labels
 from jaxga.errors import JaxgaError
 from jaxga.fitness.identity import metric_identity, object_identity
-from jaxga.fitness.metrics import Metric, Outputs, samples
-from jaxga.fitness.scorers import apply_scorer, labels_of
+from jaxga.fitness.metrics import Metric, Outputs
+from jaxga.fitness.scorers import ScorerMetric, labels_of
 
 _ROUND_SECONDS = 1.0
 """Jobs go to joblib in rounds of about this long, between which they are stored and shown."""
+_SCALED = "Its inputs are standardised, unless scaling is turned off."
+
+_Task = tuple[np.ndarray, Labels, int]
+"""The chosen inputs as (rows, inputs), the fold without its view, and the seed: little to send."""
 
 
 @dataclass(frozen=True)
@@ -54,23 +59,26 @@ class Recipe:
     metric: Metric
     balanced: bool = False
 
-    def fit(self, x: np.ndarray, fold: Labels) -> FittedEstimator:
+    def fit(self, x: np.ndarray, fold: Labels, seed: int) -> FittedEstimator:
         """Fit on (rows, inputs) of the fold's training side."""
         estimator, weights = clone(self.estimator), fold.training_weights(self.balanced)
+        unseeded = [
+            name
+            for name, value in estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        ]
+        estimator.set_params(**dict.fromkeys(unseeded, seed % 2**32))
         extra = {_weight_parameter(estimator): weights} if (weights != 1).any() else {}
-        estimator.fit(x, labels_of(fold.train.target, fold.classes), **extra)
-        return FittedEstimator(estimator, fold.classes)
+        classes = self.metric.labels(fold.classes)
+        estimator.fit(x, labels_of(fold.train.target, classes), **extra)
+        return FittedEstimator(estimator, classes)
 
-    def score(self, train: np.ndarray, x: np.ndarray, fold: Labels) -> np.ndarray:
+    def score(self, train: np.ndarray, x: np.ndarray, fold: Labels, seed: int) -> np.ndarray:
         """Fit on `train`, and score on the test rows `x`."""
-        fitted = self.fit(train, fold)
-        if self.metric.scorer is None:
-            return self.metric.on_fold(fitted.outputs(x.T, self.metric.needs), fold)[0]
-        y, weights = labels_of(fold.test.target, fold.classes), fold.test.weights
-        scorer, estimator = self.metric.scorer, fitted.estimator
-        return np.array(
-            [apply_scorer(scorer, estimator, x[r], y[r], weights[r]) for r in samples(fold)], float
-        )
+        fitted = self.fit(train, fold, seed)
+        if isinstance(self.metric, ScorerMetric):
+            return self.metric.on_estimator(fitted.estimator, x, fold)
+        return self.metric.on_fold(fitted.outputs(x.T, self.metric.needs), fold)[0]
 
 
 class EstimatorModel:
@@ -91,6 +99,7 @@ class EstimatorModel:
             metric_identity(recipe.metric),
             sklearn.__version__,
         )
+        self.failure = _SCALED
         self._round = 2 * effective_n_jobs(self.n_jobs)
         self._pools = ThreadpoolController()
 
@@ -104,7 +113,9 @@ class EstimatorModel:
                     delayed(_score_all)(self.recipe, [_task(jobs[p]) for p in positions[i:][:size]])
                     for i in range(0, len(positions), size)
                 )
-                vectors = [vector for task in parallel(tasks) for vector in task]
+                vectors, errors = zip(*chain.from_iterable(parallel(tasks)), strict=True)
+                if error := max(errors):
+                    self.failure = f"It raised {error}. {_SCALED}"
                 pace = len(positions) / max(time.monotonic() - began, 1e-3)
                 self._round = int(np.clip(pace * _ROUND_SECONDS, 4 * workers, 8 * self._round))
                 self._round = min(self._round, 512 * workers)
@@ -112,18 +123,26 @@ class EstimatorModel:
                 yield positions, vectors
 
     def refit(self, job: Job) -> FittedEstimator:
-        x, fold = _task(job)
-        return self.recipe.fit(x[fold.train.at], fold)
+        x, fold, seed = _task(job)
+        return self.recipe.fit(x[fold.train.at], fold, seed)
 
 
-def _task(job: Job) -> tuple[np.ndarray, Labels]:
-    """The chosen inputs as (rows, inputs), and the fold without its view: little to send."""
+def _task(job: Job) -> _Task:
     view = job.fold.view
-    return view.x[view.encoder.inputs_of(job.subset)].T, job.fold.labels
+    return view.x[view.encoder.inputs_of(job.subset)].T, job.fold.labels, job.seed
 
 
-def _score_all(recipe: Recipe, tasks: list[tuple[np.ndarray, Labels]]) -> list[np.ndarray]:
-    return [recipe.score(x[fold.train.at], x[fold.test.at], fold) for x, fold in tasks]
+def _score_all(recipe: Recipe, tasks: list[_Task]) -> list[tuple[np.ndarray, str]]:
+    """Each task's scores, and why it failed if it did. One bad subset must not end a search."""
+    results = []
+    for x, fold, seed in tasks:
+        try:
+            results.append((recipe.score(x[fold.train.at], x[fold.test.at], fold, seed), ""))
+        except JaxgaError:
+            raise
+        except (ValueError, ArithmeticError) as error:
+            results.append((np.full(1 + fold.resamples, np.nan), " ".join(repr(error).split())))
+    return results
 
 
 def _weight_parameter(estimator: Any) -> str:

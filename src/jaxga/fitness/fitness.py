@@ -42,13 +42,15 @@ class Learner(Model, Protocol):
     """A model whose results are scores."""
 
     metric: Metric
+    failure: str
+    """What to tell the user if no job succeeds."""
 
     def refit(self, job: Job) -> Fitted: ...
 
 
 @dataclass
 class Fitness:
-    store: Store = field(default_factory=Store)
+    store: Store
     hosts: Hosts = field(default_factory=Hosts)
     trained: int = 0
     reused: int = 0
@@ -66,6 +68,8 @@ class Fitness:
         keys = [(context(fold, seed), subset) for subset, fold, seed in jobs]
         job_of_key = dict(zip(keys, jobs, strict=True))
         unique = list(job_of_key)
+        if self.hosts.count > 1:
+            self.hosts.require_same(fingerprint(unique))
         found = self.hosts.merge(self.store.get(unique))
         missing = [index for index, vector in enumerate(found) if vector is None]
         self.reused += len(unique) - len(missing)

@@ -20,4 +20,4 @@ def object_identity(value: object) -> str:
 
 
 def metric_identity(metric: Metric) -> str:
-    return object_identity(metric.scorer) if metric.name == "custom" else metric.name
+    return object_identity(vars(metric)["scorer"]) if metric.custom else metric.name

@@ -1,6 +1,6 @@
 """Metrics over many models' outputs at once. As in scikit-learn, higher is always better."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,27 +22,44 @@ _SMALLEST_PROBABILITY = np.finfo(np.float64).eps
 @dataclass(frozen=True)
 class Metric:
     name: str
-    function: Callable[[Outputs, Target, Weights], Scores]
+    function: Callable[[Outputs, Target, Weights], Scores] | None
+    """None for a scikit-learn scorer, which `scorers.ScorerMetric` applies."""
     needs: str
     """What it reads from the outputs: labels, ranks, probabilities or values."""
     balanced: bool = False
     """Whether it values every class alike, so that training should too."""
-    scorer: Any = None
-    """The user's own scikit-learn scorer, where the metric is one."""
 
-    def on_fold(self, outputs: Outputs, fold: Labels) -> Float[np.ndarray, "jobs 1+resamples"]:
-        """Each job's score on the test rows and on their resamples. NaN where a model diverged."""
-        target, weights = fold.test.target, fold.test.weights
-        sound = np.isfinite(outputs).all(axis=(1, 2))
+    @property
+    def custom(self) -> bool:
+        """Whether it is the user's own function."""
+        return self.name == "custom"
+
+    def labels(self, classes: tuple[object, ...] | None) -> tuple[object, ...] | None:
+        """What an estimator that this metric judges should call the classes."""
+        return classes
+
+    def on_fold(
+        self, outputs: Outputs, fold: Labels, inputs: Sequence[np.ndarray] | None = None
+    ) -> Float[np.ndarray, "jobs 1+resamples"]:
+        """Each job's score on the test rows and on their resamples. NaN where a model diverged.
+
+        `inputs` are each job's test rows, which only a scorer looks at.
+        """
+        sound = np.flatnonzero(np.isfinite(outputs).all(axis=(1, 2)))
         scores = np.full((len(outputs), 1 + fold.resamples), np.nan)
-        if sound.any():
-            outputs = outputs[sound]
-            with np.errstate(all="ignore"):
-                for index, rows in enumerate(samples(fold)):
-                    scores[sound, index] = self.function(
-                        outputs[..., rows], target[rows], weights[rows]
-                    )
+        if len(sound):
+            outputs, inputs = outputs[sound], inputs and [inputs[int(job)] for job in sound]
+            for index, rows in enumerate(samples(fold)):
+                scores[sound, index] = self.on_rows(outputs, fold, rows, inputs)
         return scores
+
+    def on_rows(self, outputs: Outputs, fold: Labels, rows: Any, inputs: Any = None) -> Scores:
+        assert self.function is not None
+        judged = outputs[..., rows], fold.test.target[rows], fold.test.weights[rows]
+        with np.errstate(all="ignore"):
+            if self.function is _r2 and fold.variance:
+                return _r2(*judged, fold.variance)
+            return self.function(*judged)
 
 
 def samples(fold: Labels) -> Iterator[slice | np.ndarray]:
@@ -121,8 +138,10 @@ def _neg_log_loss(outputs: Outputs, target: Target, weights: Weights) -> Scores:
     return _mean(np.maximum(chosen, np.log(_SMALLEST_PROBABILITY)), weights)
 
 
-def _r2(outputs: Outputs, target: Target, weights: Weights) -> Scores:
-    variance = _mean((target - _mean(target, weights)) ** 2, weights) if np.ptp(target) else np.nan
+def _r2(outputs: Outputs, target: Target, weights: Weights, variance: Any = None) -> Scores:
+    if variance is None:
+        spread = _mean((target - _mean(target, weights)) ** 2, weights)
+        variance = spread if np.ptp(target) else np.nan
     return 1 - _mean((outputs[:, 0] - target) ** 2, weights) / variance
 
 
@@ -153,15 +172,16 @@ def find_metric(scoring: Any, classes: tuple[object, ...] | None) -> Metric:
     if isinstance(scoring, str):
         scoring = scoring.strip().lower().replace("-", "_").replace(" ", "_")
         scoring = _ALIASES.get(scoring, scoring)
-        if scoring in METRICS:
-            metric = METRICS[scoring]
-            if (metric.needs == "values") != (classes is None):
-                task = "regression" if classes is None else "classification"
-                raise JaxgaError(
-                    f"The metric {metric.name} does not suit this {task} target. "
-                    "Choose another metric, or set the task."
-                )
-            return metric
-    from jaxga.fitness.scorers import metric_from_scorer
+    if isinstance(scoring, str) and scoring in METRICS:
+        metric = METRICS[scoring]
+    else:
+        from jaxga.fitness.scorers import metric_from_scorer
 
-    return metric_from_scorer(scoring, classes)
+        metric = metric_from_scorer(scoring, classes)
+    if (metric.needs == "values") != (classes is None):
+        task = "regression" if classes is None else "classification"
+        raise JaxgaError(
+            f"The metric {metric.name} does not suit this {task} target. "
+            "Choose another metric, or set the task."
+        )
+    return metric

@@ -28,13 +28,18 @@ class FittedNetwork:
 
 
 class NetworkModel:
+    failure = "If it diverged, lower the learning rate, or let jaxga scale the columns."
+
     def __init__(self, trainer: PopulationTrainer, metric: Metric) -> None:
         self.trainer, self.metric = trainer, metric
         self.identity = (*trainer.identity, metric_identity(metric))
 
     def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Sequence[int], Sequence[np.ndarray]]]:
         for trained in self.trainer.train(jobs):
-            yield trained.positions, list(self.metric.on_fold(trained.outputs, trained.fold))
+            fold, inputs = trained.fold, None
+            if self.metric.custom:
+                inputs = [fold.view.x[row[row >= 0]].T[fold.test.at] for row in trained.inputs]
+            yield trained.positions, list(self.metric.on_fold(trained.outputs, fold, inputs))
 
     def refit(self, job: Job) -> FittedNetwork:
         (trained,) = self.trainer.train([job])

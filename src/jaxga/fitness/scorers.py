@@ -1,75 +1,100 @@
 """Any scikit-learn scorer as a metric."""
 
 import inspect
-from functools import partial
+import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
+from jaxga.data.folds import Labels
 from jaxga.errors import JaxgaError
-from jaxga.fitness.metrics import (
-    METRICS,
-    Metric,
-    Outputs,
-    Scores,
-    Target,
-    Weights,
-    log_probabilities,
-)
+from jaxga.fitness.metrics import METRICS, Metric, Outputs, Target, log_probabilities, samples
+
+_FOR_REGRESSION = re.compile("error|variance|deviance|d2_(absolute|pinball|tweedie)")
 
 
-class _Values(RegressorMixin, BaseEstimator):
-    """Stands in for a fitted regressor: the "rows" that it is given are its own outputs."""
+class _Answers(BaseEstimator):
+    """Stands in for a fitted network, of which only its outputs on some rows are left."""
 
-    def predict(self, outputs: np.ndarray) -> np.ndarray:
-        return outputs[:, 0]
+    def __init__(self, x: np.ndarray, outputs: np.ndarray, classes: tuple | None) -> None:
+        self.x, self.outputs, self.classes = x, outputs, classes
+
+    def _for(self, x: np.ndarray) -> np.ndarray:
+        if not np.array_equal(x, self.x):
+            raise JaxgaError("With the network, a scorer can only predict the rows it was given.")
+        return self.outputs
 
 
-class _Logits(ClassifierMixin, BaseEstimator):
-    """Likewise for a classifier."""
+class _Values(RegressorMixin, _Answers):
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self._for(x)[0]
 
-    classes_: np.ndarray
 
-    def predict(self, outputs: np.ndarray) -> np.ndarray:
-        return self.classes_[outputs.argmax(axis=1)]
+class _Logits(ClassifierMixin, _Answers):
+    @property
+    def classes_(self) -> np.ndarray:
+        return np.array(self.classes)
 
-    def predict_proba(self, outputs: np.ndarray) -> np.ndarray:
-        return np.exp(log_probabilities(outputs.T[None])[0].T)
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.classes_[self._for(x).argmax(axis=0)]
+
+    def predict_proba(self, x: np.ndarray) -> np.ndarray:
+        return np.exp(log_probabilities(self._for(x)[None])[0].T)
 
 
 def labels_of(target: Target, classes: tuple[object, ...] | None) -> np.ndarray:
-    """The target as the user gave it."""
     return target if classes is None else np.array(classes)[target]
 
 
-def apply_scorer(scorer: Any, estimator: Any, x: np.ndarray, y: Target, weights: Weights) -> float:
-    if not np.ptp(weights):
-        return scorer(estimator, x, y)
-    parameters = inspect.signature(scorer).parameters.values()
-    if not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters):
-        raise JaxgaError("The rows have weights, so the scorer must accept sample_weight.")
-    return scorer(estimator, x, y, sample_weight=weights)
+@dataclass(frozen=True)
+class ScorerMetric(Metric):
+    scorer: Any = None
 
+    def labels(self, classes: tuple[object, ...] | None) -> tuple[object, ...] | None:
+        """A named scorer takes 1 for the positive class, so it is given the classes' codes."""
+        return classes if self.custom or classes is None else tuple(range(len(classes)))
 
-def _score_outputs(
-    scorer: Any, classes: tuple | None, outputs: Outputs, target: Target, weights: Weights
-) -> Scores:
-    stand_in = _Values() if classes is None else _Logits()
-    stand_in.classes_ = np.array(classes)
-    y = labels_of(target, classes)
-    return np.array([apply_scorer(scorer, stand_in, job.T, y, weights) for job in outputs])
+    def on_rows(self, outputs: Outputs, fold: Labels, rows: Any, inputs: Any = None) -> np.ndarray:
+        stand_in, scores = _Values if fold.classes is None else _Logits, []
+        for job, answers in enumerate(outputs):
+            x = (np.empty((answers.shape[1], 0)) if inputs is None else inputs[job])[rows]
+            model = stand_in(x, answers[:, rows], self.labels(fold.classes))
+            scores.append(self._apply(model, x, fold, rows))
+        return np.array(scores, float)
+
+    def on_estimator(self, estimator: Any, x: np.ndarray, fold: Labels) -> np.ndarray:
+        return np.array([self._apply(estimator, x[r], fold, r) for r in samples(fold)], float)
+
+    def _apply(self, model: Any, x: np.ndarray, fold: Labels, rows: Any) -> float:
+        y = labels_of(fold.test.target[rows], self.labels(fold.classes))
+        weights = fold.test.weights[rows]
+        extra = {"sample_weight": weights} if np.ptp(weights) else {}
+        if extra and not any(
+            parameter.name == "sample_weight" or parameter.kind is parameter.VAR_KEYWORD
+            for parameter in inspect.signature(self.scorer).parameters.values()
+        ):
+            raise JaxgaError("The rows have weights, so the scorer must accept sample_weight.")
+        try:
+            return self.scorer(model, x, y, **extra)
+        except (ValueError, AttributeError) as error:
+            if self.custom:
+                raise
+            cause = str(error).splitlines()[0]
+            raise JaxgaError(f"The metric {self.name} cannot score this run: {cause}") from error
 
 
 def metric_from_scorer(scoring: Any, classes: tuple[object, ...] | None) -> Metric:
-    named = isinstance(scoring, str) and scoring in get_scorer_names()
-    if not named and not callable(scoring):
+    if callable(scoring):
+        return ScorerMetric(
+            "custom", None, "values" if classes is None else "labels", False, scoring
+        )
+    if scoring not in get_scorer_names():
         raise JaxgaError(
             f"Unknown metric {scoring!r}. Choose from {', '.join(METRICS)}, log_loss, mae, "
             "or any scikit-learn scorer."
         )
-    scorer = get_scorer(scoring)
-    function = partial(_score_outputs, scorer, classes)
-    needs = "values" if classes is None else "labels"
-    return Metric(scoring if named else "custom", function, needs, scorer=scorer)
+    needs = "values" if _FOR_REGRESSION.search(scoring) else "labels"
+    return ScorerMetric(scoring, None, needs, False, get_scorer(scoring))

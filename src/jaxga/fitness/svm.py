@@ -31,10 +31,10 @@ def rbf_kernel(
 class SvmRecipe(Recipe):
     """NumPy computes a kernel several times faster than libsvm, and outside the GIL."""
 
-    def score(self, train: np.ndarray, x: np.ndarray, fold: Labels) -> np.ndarray:
+    def score(self, train: np.ndarray, x: np.ndarray, fold: Labels, seed: int) -> np.ndarray:
         cells = len(train) * max(len(train), len(x))
-        if fold.classes is None or self.metric.scorer is not None or cells > MOST_KERNEL_CELLS:
-            return super().score(train, x, fold)
+        if fold.classes is None or self.metric.function is None or cells > MOST_KERNEL_CELLS:
+            return super().score(train, x, fold, seed)
         with (
             np.errstate(over="ignore"),
             config_context(assume_finite=True, skip_parameter_validation=True),
@@ -44,7 +44,7 @@ class SvmRecipe(Recipe):
                 return np.full(1 + fold.resamples, np.nan)
             if len(fold.classes) > 2:
                 precomputed = Recipe(SVC(kernel="precomputed"), self.metric, self.balanced)
-                return precomputed.score(kernel, rbf_kernel(x, train), fold)
+                return precomputed.score(kernel, rbf_kernel(x, train), fold, seed)
             weights = fold.training_weights(self.balanced)
             svc = SVC(kernel="precomputed")
             svc.fit(kernel, fold.train.target, weights if (weights != 1).any() else None)

@@ -28,7 +28,9 @@ _WAVE_CELLS = 100_000_000
 class _BothSides(Metric):
     """Scores a fold whose test side is its training rows followed by its test rows."""
 
-    def on_fold(self, outputs: Outputs, fold: Labels) -> Float[np.ndarray, "jobs 2"]:
+    def on_fold(
+        self, outputs: Outputs, fold: Labels, inputs: object = None
+    ) -> Float[np.ndarray, "jobs 2"]:
         cut, accuracy = len(fold.train.at), METRICS["accuracy"]
         scores = []
         for rows in (slice(cut), slice(cut, None)):

@@ -8,7 +8,7 @@ from jaxtyping import Float, Int
 from scipy.special import chdtrc
 
 from jaxga.data.dataset import Dataset
-from jaxga.data.splits import Rows
+from jaxga.data.splits import Rows, row_marks
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import OnWork
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
@@ -43,7 +43,9 @@ def survey(
         correlation = target_correlation(dataset, rows, basis)
         sides = 1 if dataset.classes is None else len(dataset.classes) - 1
         # These p-values take rows as independent. They only guide the search, and are never shown.
-        statistic = _distinct(dataset, rows) * correlation**2 * np.minimum(basis.freedom, sides)
+        # A row that is repeated exactly is no more evidence than one with a higher weight.
+        distinct = len(set(row_marks(dataset, rows)))
+        statistic = distinct * correlation**2 * np.minimum(basis.freedom, sides)
         p_value = chdtrc(basis.freedom * sides, statistic)
         order = by_correlation = np.lexsort((-np.abs(correlation), p_value))
         evident = p_value < FAMILY_ERROR / len(p_value)
@@ -61,12 +63,6 @@ def survey(
         twin = redundant_with(basis, order, NEAR_COPY)
         reserve = [[g, *np.flatnonzero(twin == g).tolist()] for g in order.tolist() if twin[g] < 0]
         return Survey(correlation, by_correlation, scouts, reserve)
-
-
-def _distinct(dataset: Dataset, rows: Rows) -> int:
-    """A row that is repeated exactly is no more evidence than one with a higher weight."""
-    cells = np.vstack([dataset.values[:64, rows], dataset.target[rows]])
-    return len({row.tobytes() for row in cells.T})
 
 
 def _surplus(p_value: np.ndarray) -> float:

@@ -16,7 +16,7 @@ _WIDTH = 100
 _MEANINGS = {
     "no signal": "neither the subset nor all columns clearly beats a model with no columns",
     "better": "the subset beats all columns",
-    "as good": "fewer columns give the same score, to within {margin:.2g}",
+    "as good": "the subset scores as well as all columns, to within {margin:.2g}",
     "worse": "all columns beat the subset, so keep them all",
     "inconclusive": "there are too few rows to tell the subset from all columns",
 }
@@ -34,7 +34,9 @@ def number(value: float, sign: str = "") -> str:
 
 
 def meaning(held_out: HeldOut) -> str:
-    return _MEANINGS[held_out.verdict].format(margin=held_out.margin)
+    words = _MEANINGS[held_out.verdict].format(margin=held_out.margin)
+    few = held_out.verdict in ("no signal", "inconclusive") and 1 < len(held_out.folds) < 5
+    return words + f"; {len(held_out.folds)} folds can show little" * few
 
 
 def verdict_line(held_out: HeldOut) -> str:
@@ -115,7 +117,7 @@ def permutation_line(result: Evolution) -> str:
         f"Permutation test: p = {test.p_value:.3g}, from {len(test.search_scores)} searches on "
         f"labels shuffled {test.shuffled}."
     )
-    return line + " It tests for signal within groups." * (test.shuffled == "within groups")
+    return line + " It tests for signal within groups." * ("within groups" in test.shuffled)
 
 
 def columns(rows: Sequence[Sequence[str]], align: str) -> list[str]:

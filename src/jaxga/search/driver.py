@@ -1,6 +1,7 @@
 """Connects searches to scores. Several advance in step, so that their jobs share the chunks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from jaxga.data.dataset import Dataset
 from jaxga.data.splits import Rows
 from jaxga.data.subsets import size_of
+from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench, Progress, Trials
 from jaxga.fitness.chance import no_column_scores
 from jaxga.fitness.fitness import OnWork
 from jaxga.ranking.survey import Survey, survey
 from jaxga.search.hints import hints_from
 from jaxga.search.ledger import Ask
-from jaxga.search.search import Search
+from jaxga.search.search import Generation, Search
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
 from jaxga.stopwatch import timed
@@ -38,9 +40,13 @@ class Searcher:
     bench: Bench
     space: Space
     settings: SearchSettings
+    callback: Callable[[Generation], object] | None = None
 
-    def prepare(self, dataset: Dataset, rows: Rows, on_work: OnWork) -> Task:
-        """Set up a search that will see `rows` and nothing else."""
+    def prepare(self, dataset: Dataset, rows: Rows, on_work: OnWork, *, repeat: bool) -> Task:
+        """Set up a search that will see `rows` and nothing else.
+
+        A `repeat` of the user's search gets its own copy of the callback, which may hold state.
+        """
         trials = self.bench.trials(dataset, rows)
         found, hints = None, Hints.none(self.space.genes)
         if not self.settings.plain:
@@ -50,7 +56,8 @@ class Searcher:
             hints = hints_from(found, float(chance.mean()))
         fresh = len(trials.folds) - trials.regular
         rng = self.bench.rng("search")
-        search = Search(self.space, self.settings, hints, trials.regular, fresh, rng)
+        callback = deepcopy(self.callback) if repeat else self.callback
+        search = Search(self.space, self.settings, hints, trials.regular, fresh, rng, callback)
         return Task(search, trials, found)
 
     def run(self, tasks: Sequence[Task], stage: str = "searching") -> None:
@@ -70,6 +77,9 @@ class Searcher:
                         asks[task] = steps[task].send(answer)
                     except StopIteration:
                         del asks[task]
+                        if task.search.winner is None:
+                            cause = self.bench.model.failure
+                            raise JaxgaError(f"The model failed on every subset. {cause}") from None
 
     def _cheaper_up_front(self, trials: Trials) -> bool:
         """An accelerator scores a small space in the time of one thin generation.

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxga.data.subsets import Subset, size_of
-from jaxga.errors import JaxgaError
 from jaxga.search.finals import Finals
 from jaxga.search.genetic import Population
 from jaxga.search.ledger import Ledger, Steps
@@ -76,14 +75,12 @@ class Search:
         return self._subsets_left * each + _FINALS_JOBS * (not self.settings.plain)
 
     def steps(self) -> Steps[None]:
+        """Ends with a winner, unless every subset failed."""
         ledger = self.ledger
         yield from self._enumerate() if self.settings.exhaustive else self._evolve()
         self._subsets_left = 0
         if not ledger.leaders:
-            raise JaxgaError(
-                "The model failed on every subset. If it diverged, lower the learning rate, or "
-                "let jaxga scale the columns."
-            )
+            return
         winner = ledger.leaders[0]
         yield from ledger.complete(ledger.best_by_size(ledger.estimate))
         if not self.settings.plain and self.fresh:

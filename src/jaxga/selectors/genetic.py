@@ -1,13 +1,14 @@
 """The genetic search as a scikit-learn selector, and its assessment."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -59,13 +60,17 @@ class GeneticSelector(SearchOptions, Selector):
     refit: bool = False
     verbose: bool | None = None
 
-    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True, "order": True}
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None
+        self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, order: Any = None
     ) -> "GeneticSelector":
-        """Search on all the rows. Rows of one group stay on one side of every split."""
-        dataset = self._dataset(X, y, self._task, groups=groups, sample_weight=sample_weight)
+        """Search on all the rows. A group stays on one side of every split.
+
+        With `order`, each row's time, splits only look forward.
+        """
+        self.__dict__.pop("predictor_", None)
+        dataset = self._rows(X, y, groups, sample_weight, order)
         options = self._options()
         with surroundings(self.verbose) as around, open_bench(dataset, options, around) as bench:
             self.result_ = evolve_on(bench, dataset, options, AssessmentOptions(outer_folds=0))
@@ -124,21 +129,33 @@ class GeneticSelector(SearchOptions, Selector):
             return "regression"
         return "classification" if is_classifier(self.estimator) else None
 
+    def _rows(self, X: Any, y: Any, groups: Any, sample_weight: Any, order: Any) -> Dataset:
+        if order is None and isinstance(self.cv, TimeSeriesSplit) and y is not None:
+            order = np.arange(len(y))
+        rows = {"groups": groups, "sample_weight": sample_weight, "order": order}
+        return self._dataset(X, y, self._task, **rows)
+
     def _options(self) -> "GeneticSelector":
         """A generator of splits is read once, so that a second fit has them too."""
         if not isinstance(self.cv, Iterator):
             return self
         if getattr(self, "_read_from", None) is not self.cv:
             self._read_from, self._splits = self.cv, list(self.cv)
-        return replace(self, cv=self._splits)
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self), cv=self._splits)
+        return twin
+
+    def __sklearn_clone__(self) -> "GeneticSelector":
+        return Selector.__sklearn_clone__(self._options())
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: v for k, v in super().__getstate__().items() if k != "_read_from"}
-        return state | {"cv": self._splits} if hasattr(self, "_splits") else state
+        cv = self._options().cv
+        return {k: v for k, v in super().__getstate__().items() if k != "_read_from"} | {"cv": cv}
 
     def _values(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "predictor_")
-        return recode(self._validated(X, reset=False), self.predictor_.like)
+        chosen = self.predictor_.columns.tolist()
+        return recode(self._validated(X, reset=False), self.predictor_.like, chosen)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -174,6 +191,7 @@ def assess(
     *,
     groups: Any = None,
     sample_weight: Any = None,
+    order: Any = None,
     **options: Any,
 ) -> Assessment:
     """Repeat the selector's search inside outer folds, and test each winner on the rows left out.
@@ -190,8 +208,8 @@ def assess(
         raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
     if selector.preset and assessment.holdout is None:
         assessment.outer_folds = assessment.outer_folds or FOLDS
-    copy = clone(selector._options())
-    dataset: Dataset = copy._dataset(X, y, copy._task, groups=groups, sample_weight=sample_weight)
+    copy = clone(selector)
+    dataset = copy._rows(X, y, groups, sample_weight, order)
     with surroundings(copy.verbose) as around:
         result = evolve(dataset, copy, assessment, around)
     return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)

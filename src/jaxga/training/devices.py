@@ -34,7 +34,7 @@ TUNING = {
     # Older XLA removes the barriers of `products` before it fuses, unless that pass is off.
     "cpu": Tuning(
         chunk_bytes=1 << 20,
-        largest_chunk=4,
+        largest_chunk=16,
         compiler_options=(
             ("xla_cpu_prefer_vector_width", 512),
             ("xla_disable_hlo_passes", "cpu-parallel-task-assigner,cse_barrier_expander"),

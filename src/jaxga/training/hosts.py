@@ -52,7 +52,7 @@ class Hosts:
         return merged
 
     def require_same(self, digest: str) -> None:
-        """Refuse to go on unless every process has the same table and options."""
+        """Refuse to go on unless every process is about to do the same work."""
         if self.count > 1 and len(set(self._gather(digest.encode()))) > 1:
             raise JaxgaError(_DIFFERENT)
 

@@ -35,6 +35,8 @@ class Network(nn.Module):
             bias = self.param(f"bias{layer}", nn.initializers.zeros, (width, 1))
             if self.spell_out and products.suits(width, *x.shape):
                 x = products.affine(kernel, bias, x)
+            elif self.spell_out and len(x) >= max(products.WIDE_RATIO * width, 128):
+                x = products.wide_product(kernel, x) + bias
             else:
                 x = jnp.matmul(kernel, x, precision=self.precision) + bias
         return x

@@ -18,6 +18,8 @@ from jaxtyping import Array, Float
 LANES = 16
 WIDEST = 24
 """Wider layers run out of vector registers."""
+WIDE_RATIO = 16
+"""A layer is wide if it has this many times more inputs than outputs."""
 MOST_CELLS = 12_288
 """Larger activations fall out of the first-level cache."""
 
@@ -67,6 +69,21 @@ def _backward(saved: tuple[Array, Array], error: Array) -> tuple[Array, Array, A
 
 
 affine.defvjp(_forward, _backward)
+
+
+@jax.custom_vjp
+def wide_product(kernel: Float[Array, "out in"], x: Float[Array, "in rows"]) -> Array:
+    """`kernel @ x`, whose gradient puts `x` on the left, where the library need not repack it."""
+    return jnp.matmul(kernel, x, precision="float32")
+
+
+def _wide_backward(saved: tuple[Array, Array], error: Array) -> tuple[Array, Array]:
+    kernel, x = saved
+    gradient = optimization_barrier(wide_product(x, optimization_barrier(error.T)))
+    return gradient.T, wide_product(kernel.T, error)
+
+
+wide_product.defvjp(lambda kernel, x: (wide_product(kernel, x), (kernel, x)), _wide_backward)
 
 
 @jax.custom_vjp

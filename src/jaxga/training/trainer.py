@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from importlib import import_module
 from itertools import groupby
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -14,6 +15,7 @@ from jaxtyping import Float, Int
 
 from jaxga.data.folds import Fold, Job
 from jaxga.stopwatch import timed
+from jaxga.training import fused
 from jaxga.training.devices import Devices, Program, compile_program, find_devices
 from jaxga.training.network import initial_parameters
 from jaxga.training.program import Batch, batch_shapes
@@ -72,7 +74,10 @@ class PopulationTrainer:
     @property
     def identity(self) -> tuple[object, ...]:
         """Everything besides the job that can change a bit of its result."""
-        versions = (jax.__version__, jaxlib.__version__, np.__version__)
+        versions: tuple[str, ...] = (jax.__version__, jaxlib.__version__, np.__version__)
+        if self.settings.engine == "fused":
+            fused.require(self.devices.members[0])
+            versions += (import_module("triton").__version__,)
         return self.settings, self.devices.kind, self.devices.tuning, versions
 
     def train(self, jobs: Sequence[Job]) -> Iterator[Trained]:
