@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from typing import NamedTuple
 
 MEGABYTES_IN_MAXRSS = 1e-6 if sys.platform == "darwin" else 1024e-6
@@ -16,12 +15,21 @@ class Run(NamedTuple):
     status: int
 
 
+# A child's peak memory counts that of the process it was forked from, so a small one starts it.
+LAUNCHER = """
+import os, subprocess, sys, time
+began = time.perf_counter()
+_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
+print(f"\\n{time.perf_counter() - began} {usage.ru_maxrss} {status}")
+"""
+
+
 def python(*arguments: object, **environment: str) -> Run:
-    line = [sys.executable, *map(str, arguments)]
-    began = time.perf_counter()
-    with subprocess.Popen(line, env=os.environ | environment, stdout=subprocess.PIPE) as process:
-        output, _, status, usage = process.stdout.read(), *os.wait4(process.pid, 0)
-    return Run(output, time.perf_counter() - began, usage.ru_maxrss * MEGABYTES_IN_MAXRSS, status)
+    line = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+    printed = subprocess.check_output(line, env=os.environ | environment)
+    output, _, figures = printed.rstrip().rpartition(b"\n")
+    seconds, memory, status = map(float, figures.split())
+    return Run(output, seconds, memory * MEGABYTES_IN_MAXRSS, int(status))
 
 
 def jaxga_command(*arguments: object, **environment: str) -> Run:

@@ -1,12 +1,10 @@
 """Rows of results, as Markdown tables and as a plot."""
 
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
 Row = dict[str, Any]
 
-MEGABYTES_IN_MAXRSS = 1e-6 if sys.platform == "darwin" else 1024e-6
 COLUMNS = {
     "case": ("case", "{}"),
     "side": ("side", "{}"),

@@ -11,7 +11,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from results import MEGABYTES_IN_MAXRSS, Effort, Row
+from processes import MEGABYTES_IN_MAXRSS
+from results import Effort, Row
 from sides_jax import jaxga_side, vmap_side
 from workload import EPOCHS, SEEDS, TOLERANCE, Side, Workload, measure, seconds_of
 

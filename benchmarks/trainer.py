@@ -14,12 +14,12 @@ import platform
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from results import MEGABYTES_IN_MAXRSS, Effort, Row, add_ratios, markdown, plot
+from processes import jaxga_command
+from results import Effort, Row, add_ratios, markdown, plot
 
 SECTIONS = {
     "rate": "The device's float32 matrix-product rate",
@@ -47,20 +47,13 @@ def commands(effort: Effort) -> Iterator[Row]:
 
 
 def _command(options: str, cache: str) -> Row:
-    environment = os.environ | {
-        "JAX_COMPILATION_CACHE_DIR": cache,
-        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
-    }
-    command = [sys.executable, "-m", "jaxga", "evolve", "--json", *options.split()]
-    began = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
-        output, _, status, usage = process.stdout.read(), *os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - began
+    words = ("evolve", "--json", *options.split())
+    output, seconds, megabytes, status = jaxga_command(*words, JAX_COMPILATION_CACHE_DIR=cache)
     result = {} if status else json.loads(output)
     return {
         "case": f"`jaxga evolve {options}`",
         "seconds": seconds,
-        "peak_mb": usage.ru_maxrss * MEGABYTES_IN_MAXRSS,
+        "peak_mb": megabytes,
         "agrees": not status,
         "result": (result.get("selected"), result.get("search_score")),
         "note": ", ".join(result.get("selected", ["failed"])),

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.special import stdtrit
 
 MARGIN = 0.02
 """A subset is as good if it is at most this far behind; for a loss, this share of the baseline."""
@@ -26,6 +25,8 @@ def interval(differences: HeldOut, test_to_train: float, units: int) -> Interval
 
     `units` counts the independent units among one fold's test rows. A failed fold is left out.
     """
+    from scipy.special import stdtrit  # a quarter of a second that `jaxga rank` need not pay
+
     values = differences[:, 0][np.isfinite(differences[:, 0])]
     if not len(values):
         return Interval(math.nan, -math.inf, math.inf)

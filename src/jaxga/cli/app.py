@@ -1,5 +1,6 @@
 """The commands. Heavy imports wait until the options have been accepted."""
 
+import gc
 import io
 import logging
 import os
@@ -95,6 +96,8 @@ def reproduce(
 
 def main() -> None:
     """Turn every expected failure into one line and an exit status."""
+    # Importing and tracing make many objects and little garbage.
+    gc.set_threshold(200_000)
     logging.getLogger("jaxga").addHandler(logging.StreamHandler())
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -111,4 +114,5 @@ def main() -> None:
         # other hosts. The store has been saved by now.
         sys.stderr.flush()
         os._exit(1 if status == 1 else INTERRUPTED)
+    gc.freeze()  # spares the last collection
     sys.exit(status)  # type: ignore[arg-type]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.special import chdtrc
 
 from jaxga.data.dataset import Dataset
 from jaxga.data.splits import Rows, row_marks
@@ -38,6 +37,8 @@ class Survey:
 def survey(
     bench: Bench, dataset: Dataset, rows: Rows, on_work: OnWork, *, scouting: bool
 ) -> Survey:
+    from scipy.special import chdtrc  # a quarter of a second that `jaxga rank` need not pay
+
     with timed("search"):
         basis = Basis.of(dataset, rows)
         correlation = target_correlation(dataset, rows, basis)

@@ -6,7 +6,6 @@ registers and the bias and the ReLU fused in. The barriers keep XLA from computi
 inside each of its consumers.
 """
 
-import operator
 from collections.abc import Iterable
 from functools import reduce
 
@@ -31,11 +30,16 @@ def suits(outputs: int, inputs: int, rows: int) -> bool:
 
 
 def total(terms: Iterable[Array]) -> Array:
-    return reduce(operator.add, terms)
+    return reduce(jax.lax.add, terms)
+
+
+def _slices(array: Array, axis: int) -> list[Array]:
+    """Slices of length one. `lax` traces these several times faster than indexing does."""
+    return [jax.lax.slice_in_dim(array, i, i + 1, axis=axis) for i in range(array.shape[axis])]
 
 
 def _product(kernel: Float[Array, "out in"], x: Float[Array, "in rows"]) -> Array:
-    return total(kernel[:, i : i + 1] * x[i : i + 1] for i in range(len(x)))
+    return total(map(jax.lax.mul, _slices(kernel, 1), _slices(x, 0)))
 
 
 def _sum_lanes(lanes: Float[Array, "... lanes"]) -> Array:
@@ -58,12 +62,11 @@ def _forward(kernel: Array, bias: Array, x: Array) -> tuple[Array, tuple[Array, 
 def _backward(saved: tuple[Array, Array], error: Array) -> tuple[Array, Array, Array]:
     kernel, x = saved
     error = optimization_barrier(error)
-    errors = error.reshape(len(error), 1, -1, LANES)
-    inputs = x.reshape(1, len(x), -1, LANES)
-    tiles = range(inputs.shape[2])
+    errors = _slices(error.reshape(len(error), 1, -1, LANES), 2)
+    inputs = _slices(x.reshape(1, len(x), -1, LANES), 2)
     return (
-        _sum_lanes(total(errors[:, :, t] * inputs[:, :, t] for t in tiles)),
-        _sum_lanes(total(errors[:, :, t] for t in tiles)),
+        _sum_lanes(total(map(jax.lax.mul, errors, inputs))[:, :, 0]),
+        _sum_lanes(total(errors)[:, :, 0]),
         _product(kernel.T, error),
     )
 
