@@ -48,9 +48,9 @@ def svm() -> Iterator[Line]:
             *make_classification(5000, 30, n_informative=8, flip_y=0.2, random_state=0),
             rng.random((24, 30)) < 0.4,
         ),
-        "5,000 separable rows, 24 subsets": (
+        "5,000 separable rows, 200 subsets": (
             *(lambda y: (rng.normal(size=(5000, 12)) + 3 * y[:, None], y))(np.arange(5000) % 2),
-            rng.random((24, 12)) < 0.6,
+            rng.random((200, 12)) < 0.6,
         ),
     }
     for name, (X, y, masks) in cases.items():

@@ -13,6 +13,8 @@ from jaxga.fitness.metrics import Metric
 
 MOST_KERNEL_CELLS = 25_000_000
 """Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""
+PROBE_ROWS = 200
+EASY_SUPPORT = 0.15
 
 
 def rbf_kernel(
@@ -27,6 +29,15 @@ def rbf_kernel(
     return np.exp(exponent, out=exponent)
 
 
+def _is_easy(x: np.ndarray, target: np.ndarray) -> bool:
+    """Whether few rows will be support vectors, so that libsvm needs little of the kernel."""
+    rows = np.linspace(0, len(x) - 1, PROBE_ROWS).astype(int)
+    if not np.ptp(target[rows]):
+        return True
+    with config_context(skip_parameter_validation=True):
+        return len(SVC(gamma="auto").fit(x[rows], target[rows]).support_) < EASY_SUPPORT * len(rows)
+
+
 @dataclass(frozen=True)
 class SvmRecipe(Recipe):
     """NumPy computes a kernel several times faster than libsvm, and outside the GIL."""
@@ -34,6 +45,8 @@ class SvmRecipe(Recipe):
     def score(self, train: np.ndarray, x: np.ndarray, fold: Labels, seed: int) -> np.ndarray:
         cells = len(train) * max(len(train), len(x))
         if fold.classes is None or self.metric.function is None or cells > MOST_KERNEL_CELLS:
+            return super().score(train, x, fold, seed)
+        if len(train) > 4 * PROBE_ROWS and _is_easy(train, fold.train.target):
             return super().score(train, x, fold, seed)
         with (
             np.errstate(over="ignore"),

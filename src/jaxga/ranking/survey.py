@@ -17,7 +17,8 @@ from jaxga.stopwatch import timed
 FAMILY_ERROR = 0.02
 FALSE_DISCOVERIES = 0.2
 STANDOUT = 5.0
-"""A scout score this many robust standard deviations above the median is evidence of signal."""
+"""A scout score this many robust standard deviations above the median is evidence of signal.
+Past 500 genes the bar rises, as the luckiest of them does."""
 DENSE = 0.25
 """Where this share of the genes shows signal, the rest are likelier weak than useless."""
 NEAR_COPY = 0.95
@@ -54,7 +55,8 @@ def survey(
         if scouts:
             order = np.argsort(-scouts.score, kind="stable")
             excess = scouts.score - np.median(scouts.score)
-            evident |= excess > STANDOUT * 1.4826 * np.median(np.abs(excess))
+            bar = STANDOUT * max(math.log(len(order), 500), 1)
+            evident |= excess > bar * 1.4826 * np.median(np.abs(excess))
         if _surplus(p_value) >= DENSE * len(p_value):
             evident[:] = True
         elif (weak := _surplus(p_value[~evident])) >= 1:

@@ -14,7 +14,8 @@ FINALISTS = 12
 PENALTY = 0.4
 """What a gene must add to a finalist's score, in standard errors."""
 STRANGER_PENALTY = 1.5
-"""Likewise for a gene with no other evidence of signal: the luckiest of many gains this much."""
+"""Likewise for a gene with no other evidence of signal: the luckiest of many gains this much,
+and more past 500 genes."""
 PRUNING_ROUNDS = 4
 MOST_TO_PRUNE = 48
 TRUSTED = 0.01
@@ -36,7 +37,7 @@ class Finals:
         self.fresh, self.rng = fresh, rng
         self.by_fold: dict[Subset, np.ndarray] = {}
         self.error = 0.0
-        self.cost = np.full(space.genes, STRANGER_PENALTY)
+        self.cost = np.full(space.genes, STRANGER_PENALTY * max(math.log(space.genes, 500), 1))
         self.cost[[gene for copies in hints.reserve for gene in copies]] = PENALTY
 
     def choose(self) -> Steps[Subset]:
