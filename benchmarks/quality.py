@@ -28,7 +28,7 @@ from tables import Problem, built_in, from_folder
 MODULES = {"sklearn-genetic-opt": "sklearn_genetic", "Boruta": "boruta", "MultiSURF": "skrebate"}
 SMALL_ROWS = 1000
 LARGE_CELLS = 500_000
-SECONDS = {"usual": 7.0, "large": 40.0}
+SECONDS = {"usual": 5.0, "large": 30.0}
 
 
 def folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) -> list[tuple]:

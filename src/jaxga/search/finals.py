@@ -22,11 +22,12 @@ TRUSTED = 0.01
 """A winner needs no backing if the standard error is under this share of its lead over chance."""
 USEFUL = 0.25
 """Backing must, on its own, reach this share of the winner's lead over chance."""
-MOST_OPTIMISM = 8.0
+MOST_OPTIMISM = 14.0
 """In standard errors: a winner that leads its backed self by more does not owe that to luck."""
 MOST_BACKED = 100
 DRAWS = 4
 PLATEAU = 0.03
+"""More columns have stopped helping once they add under this share of the lead."""
 
 
 class Finals:
