@@ -40,9 +40,20 @@ def test_scores_match_cross_val_score(estimator, classes, scoring):
 
 def test_the_svm_regresses_a_target_of_any_scale(planted):
     X, _ = planted(columns=2)
-    with subset_scorer(X, 1e6 * X[:, 0], estimator="svm") as score:
+    with subset_scorer(
+        X, 1e6 * X[:, 0], estimator="svm", sample_weight=1 + np.arange(150) % 2
+    ) as score:
         useful, useless = score(np.eye(2))
     assert useful > 0.9 > 0.1 > useless
+
+
+@pytest.mark.parametrize("gap", [0.5, 4.0])
+def test_a_tall_svm_matches_svc_whether_or_not_its_kernel_is_precomputed(gap):
+    y = np.arange(1500) // 2 % 2
+    X = np.random.default_rng(0).normal(size=(1500, 3)) + gap * y[:, None]
+    expected = cross_val_score(SVC(gamma="auto"), scale(X), y, cv=KFold(3)).mean()
+    with subset_scorer(X, y, estimator="svm", scoring="accuracy", cv=KFold(3)) as score:
+        assert score([1, 1, 1])[0] == pytest.approx(expected, abs=2e-3)
 
 
 def test_log_loss_needs_probabilities(planted):

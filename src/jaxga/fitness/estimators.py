@@ -10,6 +10,7 @@ import numpy as np
 import sklearn
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
@@ -149,6 +150,8 @@ def _weight_parameter(estimator: Any) -> str:
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         return f"{name}__{_weight_parameter(last)}"
+    if isinstance(estimator, TransformedTargetRegressor):
+        return _weight_parameter(estimator.regressor)
     if not has_fit_parameter(estimator, "sample_weight"):
         raise JaxgaError(f"The rows have weights, but {type(estimator).__name__} takes none.")
     return "sample_weight"

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from jaxga.data.folds import Labels
@@ -68,9 +70,6 @@ class SvmRecipe(Recipe):
 
 def svm_model(metric: Metric, regression: bool, n_jobs: int | None) -> EstimatorModel:
     if regression:
-        from sklearn.compose import TransformedTargetRegressor
-        from sklearn.preprocessing import StandardScaler
-
         estimator = TransformedTargetRegressor(SVR(gamma="auto"), transformer=StandardScaler())
     else:
         estimator = SVC(gamma="auto", random_state=22)
