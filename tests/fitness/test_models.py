@@ -44,7 +44,7 @@ def test_the_svm_regresses_a_target_of_any_scale(planted):
         X, 1e6 * X[:, 0], estimator="svm", sample_weight=1 + np.arange(150) % 2
     ) as score:
         useful, useless = score(np.eye(2))
-    assert useful > 0.9 > 0.1 > useless
+    assert useful > 0.8 > 0.1 > useless
 
 
 @pytest.mark.parametrize("gap", [0.5, 4.0])

@@ -148,7 +148,7 @@ def test_cost_follows_the_subset_and_is_bounded_on_tall_tables(planted):
 
 def test_spelt_out_products_have_the_gradients_of_matmul():
     rng = np.random.default_rng(0)
-    arrays = [rng.normal(size=shape).astype(np.float32) for shape in ((5, 7), (5, 1), (7, 48))]
+    arrays = [jax.numpy.asarray(rng.normal(size=shape)) for shape in ((5, 7), (5, 1), (7, 48))]
 
     def gradients(affine, relu):
         return jax.grad(lambda *a: (relu(affine(*a)) ** 2).sum(), (0, 1, 2))(*arrays)

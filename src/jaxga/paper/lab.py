@@ -9,7 +9,7 @@ from typing import Any
 from jaxga.core.setup import Surroundings, open_bench
 from jaxga.data.dataset import Dataset
 from jaxga.fitness.bench import Bench, Progress
-from jaxga.options import ReproduceOptions, SearchOptions
+from jaxga.options import ModelOptions, ReproduceOptions, SearchOptions, as_options
 from jaxga.paper.results import Timing
 
 
@@ -28,7 +28,7 @@ class Lab(ExitStack):
 
     def bench(self, **changes: Any) -> Bench:
         """A bench with other options, whose scores go to the same store."""
-        options = replace(self.options, checkpoint=None, **changes)
+        options = as_options(ModelOptions, self.options, checkpoint=None, **changes)
         opened = self.enter_context(open_bench(self.dataset, options, self.surroundings))
         return replace(opened, fitness=self.ann.fitness)
 
