@@ -22,6 +22,8 @@ from jaxga.search.space import Space
 from jaxga.stopwatch import timed
 
 MOST_JOBS_UP_FRONT = 4096
+LONG_SEARCH = 50
+"""Individuals bred for each subset that there is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +86,15 @@ class Searcher:
     def _cheaper_up_front(self, trials: Trials) -> bool:
         """An accelerator scores a small space in the time of one thin generation.
 
+        A CPU gains too where a long search would reach most subsets anyway, a few at a time.
         The scores only go into the store, so the search takes the same course either way.
         """
         on_accelerator = self.bench.trainer.devices.platform != "cpu"
         networks = getattr(self.bench.model, "trainer", None) is not None
         small = self.space.count * trials.regular <= MOST_JOBS_UP_FRONT
-        return on_accelerator and networks and small
+        draws = self.settings.population * (self.settings.generations or 0)
+        long = self.settings.plain and draws >= LONG_SEARCH * self.space.count
+        return (on_accelerator or long) and networks and small
 
     def _answer(
         self, asks: dict[Task, Ask], stage: str, done: int, shown: Search | None = None
