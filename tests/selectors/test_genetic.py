@@ -31,6 +31,7 @@ def test_finds_the_planted_columns_of_the_synthetic_table():
     sizes = [len(subset.columns) for subset in selector.result_.best_by_size]
     assert sizes == sorted({len(subset.columns) for subset in selector.result_.subsets})
     assert selector.history_.subsets_evaluated.is_monotonic_increasing
+    assert selector.subsets_.search_score.max() >= selector.search_score_
 
 
 def test_a_seed_gives_one_result_and_leaves_global_state_alone(planted):
