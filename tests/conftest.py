@@ -1,4 +1,5 @@
 import os
+import pickle
 import subprocess
 import sys
 
@@ -44,5 +45,18 @@ def command():
         if wait:
             return subprocess.run(line, timeout=300, **pipes, **more)
         return subprocess.Popen(line, **pipes, **more)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def from_own_process(request):
+    """Run the test's file as a script on the CPU, with more variables, and load what it prints."""
+
+    def run(**variables):
+        environment = os.environ | {"JAX_PLATFORMS": "cpu"} | variables
+        return pickle.loads(
+            subprocess.check_output([sys.executable, request.path], env=environment)
+        )
 
     return run

@@ -1,8 +1,6 @@
 """A score does not depend on how the work is spread."""
 
-import os
 import pickle
-import subprocess
 import sys
 from contextlib import closing
 
@@ -49,12 +47,9 @@ def results_on(devices):
 
 
 @pytest.fixture(scope="module")
-def on_three_devices():
+def on_three_devices(from_own_process):
     """The number of CPU devices is fixed when JAX starts, so this needs another process."""
-    environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "3"}
-    command = [sys.executable, __file__]
-    child = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
-    return pickle.loads(child.stdout)
+    return from_own_process(JAX_NUM_CPU_DEVICES="3")
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="compares CPU with CPU")

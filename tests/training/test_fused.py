@@ -1,6 +1,5 @@
 """The fused kernel against the XLA path: in Triton's interpreter, and on a GPU if there is one."""
 
-import os
 import pickle
 import re
 import subprocess
@@ -85,12 +84,9 @@ def interpret(settings, shape):
 
 
 @pytest.fixture(scope="module")
-def interpreted():
+def interpreted(from_own_process):
     """Triton chooses its interpreter when it is imported, so that needs another process."""
-    environment = os.environ | {"TRITON_INTERPRET": "1", "JAX_PLATFORMS": "cpu"}
-    command = [sys.executable, __file__]
-    child = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True)
-    return pickle.loads(child.stdout)
+    return from_own_process(TRITON_INTERPRET="1")
 
 
 @needs_triton

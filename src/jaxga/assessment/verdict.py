@@ -9,7 +9,7 @@ from jaxtyping import Float
 MARGIN = 0.02
 """A subset is as good if it is at most this far behind; for a loss, this share of the baseline."""
 
-HeldOut = Float[np.ndarray, "folds 1+resamples"]
+Differences = Float[np.ndarray, "folds 1+resamples"]
 
 
 class Interval(NamedTuple):
@@ -20,7 +20,7 @@ class Interval(NamedTuple):
     high: float
 
 
-def interval(differences: HeldOut, test_to_train: float, units: int) -> Interval:
+def interval(differences: Differences, test_to_train: float, units: int) -> Interval:
     """A corrected resampled t over folds, or a bootstrap over the test units of one hold-out.
 
     `units` counts the independent units among one fold's test rows. A failed fold is left out.

@@ -62,17 +62,17 @@ class Searcher:
         search = Search(self.space, self.settings, hints, trials.regular, fresh, rng, callback)
         return Task(search, trials, found)
 
-    def run(self, tasks: Sequence[Task], stage: str = "searching") -> None:
+    def run(self, tasks: Sequence[Task]) -> None:
         """Take every search to its winner. Progress names the leader of the first."""
         with timed("search"):
             if self._cheaper_up_front(tasks[0].trials):
                 everything = list(self.space)
-                self._answer({t: Ask(everything, range(t.trials.regular)) for t in tasks}, stage, 0)
+                self._answer({t: Ask(everything, range(t.trials.regular)) for t in tasks}, 0)
             steps = {task: task.search.steps() for task in tasks}
             asks = {task: ask for task in tasks if (ask := next(steps[task], None))}
             done = 0
             while asks:
-                answers = self._answer(asks, stage, done, tasks[0].search)
+                answers = self._answer(asks, done, tasks[0].search)
                 done += sum(answer.size for answer in answers.values())
                 for task, answer in answers.items():
                     try:
@@ -97,7 +97,7 @@ class Searcher:
         return (on_accelerator or long) and networks and small
 
     def _answer(
-        self, asks: dict[Task, Ask], stage: str, done: int, shown: Search | None = None
+        self, asks: dict[Task, Ask], done: int, shown: Search | None = None
     ) -> dict[Task, np.ndarray]:
         batches = [task.trials.jobs(*ask) for task, ask in asks.items()]
         jobs = [job for batch in batches for job in batch]
@@ -107,7 +107,7 @@ class Searcher:
             note = f"search score {shown.ledger.estimate[best]:.3f} from {size_of(best)} columns"
 
         def on_work(share: float) -> None:
-            self.bench.on_progress(Progress(stage, (done + share * len(jobs)) / total, note))
+            self.bench.on_progress(Progress("searching", (done + share * len(jobs)) / total, note))
 
         scores = self.bench.fitness.scores(self.bench.model, jobs, on_work)
         parts = np.split(scores, np.cumsum([len(batch) for batch in batches])[:-1])
