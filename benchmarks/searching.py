@@ -24,11 +24,11 @@ from sklearn.svm import SVC
 from jaxga import GeneticSelector, subset_scorer, synthetic_table
 from jaxga.core.preset import PAPER
 from jaxga.core.setup import overridden
-from jaxga.data.subsets import to_masks
 from jaxga.options import SearchOptions
 from jaxga.search.search import Search
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
+from jaxga.subsets import to_masks
 
 Line = tuple[str, str]
 

@@ -16,9 +16,9 @@ from results import Effort, Row
 from sides_jax import jaxga_side, vmap_side
 from workload import EPOCHS, SEEDS, TOLERANCE, Side, Workload, measure, seconds_of
 
-from jaxga.data.folds import Job
-from jaxga.data.subsets import from_masks
 from jaxga.errors import JaxgaError
+from jaxga.resampling.folds import Job
+from jaxga.subsets import from_masks
 from jaxga.training.devices import Devices, compile_program, find_devices
 from jaxga.training.fused import Blocking
 from jaxga.training.settings import shape_of

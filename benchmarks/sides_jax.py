@@ -8,8 +8,8 @@ import numpy as np
 import optax
 from workload import SEEDS, Run, Side, Workload, flatten
 
-from jaxga.data.folds import Job
-from jaxga.data.subsets import subset_of
+from jaxga.resampling.folds import Job
+from jaxga.subsets import subset_of
 from jaxga.training.devices import Devices, compile_program
 from jaxga.training.network import layers_of
 from jaxga.training.settings import shape_of

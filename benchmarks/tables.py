@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-from jaxga.data.read import read_table
-from jaxga.data.roles import assign_roles
+from jaxga.tables.read import read_table
+from jaxga.tables.roles import assign_roles
 
 # What the public tables' own descriptions say: roles that no rule could guess, and true columns.
 # The selectors are never told the true columns, and only the peers that need it their number.

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxga.core.preset import PAPER
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Fold, make_folds, make_view
-from jaxga.data.splits import Split
+from jaxga.resampling.folds import Fold, make_folds, make_view
+from jaxga.resampling.splits import Split
+from jaxga.tables.dataset import Dataset
 from jaxga.training.network import initial_parameters
 from jaxga.training.settings import NetworkSettings
 

@@ -17,7 +17,7 @@ _HOMES = {
     "correlation": "ranking.correlation",
     "correlation_kernel": "ranking.correlation",
     "magnitude_measure": "ranking.magnitude",
-    "synthetic_table": "data.synthetic",
+    "synthetic_table": "tables.synthetic",
     "JaxgaError": "errors",
 }
 __all__ = list(_HOMES)

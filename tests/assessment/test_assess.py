@@ -7,8 +7,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from jaxga import GeneticSelector, JaxgaError, assess
 from jaxga.core.evolve import evolve
-from jaxga.data.convert import to_dataset
 from jaxga.options import AssessmentOptions, SearchOptions
+from jaxga.tables.convert import to_dataset
 
 CHANCE = {"accuracy": 0.5, "balanced_accuracy": 0.5, "roc_auc": 0.5, "f1": 2 / 3, "f1_macro": 0.5}
 

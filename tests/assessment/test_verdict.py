@@ -4,7 +4,7 @@ from scipy import stats
 
 from jaxga.assessment.permutation import shuffle_target
 from jaxga.assessment.verdict import Interval, interval, verdict
-from jaxga.data.convert import to_dataset
+from jaxga.tables.convert import to_dataset
 
 CLEAR, UNCLEAR = Interval(0.2, 0.1, 0.3), Interval(0.05, -0.02, 0.12)
 

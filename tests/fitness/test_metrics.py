@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics as sk
 
-from jaxga.data.convert import to_dataset
-from jaxga.data.folds import make_folds, make_view
-from jaxga.data.splits import Split
 from jaxga.errors import JaxgaError
 from jaxga.fitness.chance import no_column_scores
 from jaxga.fitness.metrics import METRICS, find_metric
+from jaxga.resampling.folds import make_folds, make_view
+from jaxga.resampling.splits import Split
+from jaxga.tables.convert import to_dataset
 
 
 @given(st.integers(0, 999), st.integers(2, 4))

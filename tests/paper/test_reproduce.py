@@ -13,9 +13,6 @@ from sklearn.svm import SVC
 from jaxga.assessment.permutation import shuffle_target
 from jaxga.assessment.plan import plan_splits
 from jaxga.core.setup import Surroundings, open_bench
-from jaxga.data.read import Table
-from jaxga.data.roles import assign_roles
-from jaxga.data.synthetic import synthetic_table
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, ReproduceOptions, SplitOptions
 from jaxga.paper import published, searches
@@ -24,6 +21,9 @@ from jaxga.paper.fits import accuracies, all_columns
 from jaxga.paper.projection import project
 from jaxga.report.files import write_files
 from jaxga.report.text import summary
+from jaxga.tables.read import Table
+from jaxga.tables.roles import assign_roles
+from jaxga.tables.synthetic import synthetic_table
 
 NAMES = ["<script>", "=1+1", "温度"]
 RNG = np.random.default_rng(0)

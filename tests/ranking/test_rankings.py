@@ -14,8 +14,8 @@ from jaxga import (
     magnitude_measure,
 )
 from jaxga.core import rank as core
-from jaxga.data.convert import to_dataset
 from jaxga.options import ModelOptions, RankOptions, SplitOptions
+from jaxga.tables.convert import to_dataset
 
 
 @given(st.integers(0, 999), st.sampled_from([0.0, 1.7e9]))

@@ -12,10 +12,10 @@ import pytest
 from jaxga.assessment.held_out import FoldResult, HeldOut
 from jaxga.assessment.permutation import PermutationTest
 from jaxga.core.results import Evolution, Provenance, ScoredSubset
-from jaxga.data.read import Table
-from jaxga.data.roles import assign_roles
 from jaxga.report.files import write_files
 from jaxga.search.search import Generation
+from jaxga.tables.read import Table
+from jaxga.tables.roles import assign_roles
 
 NAMES = ["<script>", "=1+1", "[bold]", "$x$", "温度"]
 

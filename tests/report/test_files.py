@@ -8,12 +8,12 @@ import pandas as pd
 import pytest
 
 from jaxga.core.results import Ablation, AblationStep, RankedFeature, Ranking, ScoredSubset
-from jaxga.data.read import Table
-from jaxga.data.roles import assign_roles
 from jaxga.report.folder import OUTPUTS
 from jaxga.report.spreadsheet import write_csv
 from jaxga.report.text import columns, summary
 from jaxga.search.search import Generation
+from jaxga.tables.read import Table
+from jaxga.tables.roles import assign_roles
 
 
 def test_the_files_of_a_search(write, evolution, frame):

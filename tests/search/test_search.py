@@ -5,10 +5,10 @@ import zlib
 import numpy as np
 import pytest
 
-from jaxga.data.subsets import genes_of, size_of
 from jaxga.search.search import Search
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
+from jaxga.subsets import genes_of, size_of
 
 TRUE = {2, 5, 11}
 

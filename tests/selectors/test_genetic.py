@@ -10,9 +10,9 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.tree import ExtraTreeClassifier
 
 from jaxga import GeneticSelector, JaxgaError, subset_scorer
-from jaxga.data.synthetic import FEATURES, PLANTED, synthetic_table
 from jaxga.fitness import bench
 from jaxga.search.driver import Searcher
+from jaxga.tables.synthetic import FEATURES, PLANTED, synthetic_table
 
 
 def chosen(selector):

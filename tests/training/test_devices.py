@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 from joblib.parallel import LokyBackend
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Job, make_folds, make_view
-from jaxga.data.splits import Split
-from jaxga.data.subsets import from_masks
 from jaxga.errors import JaxgaError
 from jaxga.fitness.fitness import Fitness
 from jaxga.fitness.metrics import find_metric
 from jaxga.fitness.store import Store
 from jaxga.fitness.svm import svm_model
+from jaxga.resampling.folds import Job, make_folds, make_view
+from jaxga.resampling.splits import Split
+from jaxga.subsets import from_masks
+from jaxga.tables.dataset import Dataset
 from jaxga.training.devices import find_devices, run_within_memory
 from jaxga.training.settings import NetworkSettings
 from jaxga.training.trainer import PopulationTrainer

@@ -4,10 +4,10 @@ import jax
 import numpy as np
 import pytest
 
-from jaxga.data.convert import to_dataset
-from jaxga.data.folds import Job, make_folds, make_view
-from jaxga.data.splits import Split
-from jaxga.data.subsets import subset_of
+from jaxga.resampling.folds import Job, make_folds, make_view
+from jaxga.resampling.splits import Split
+from jaxga.subsets import subset_of
+from jaxga.tables.convert import to_dataset
 from jaxga.training import products
 from jaxga.training.devices import compile_program, find_devices
 from jaxga.training.network import initial_parameters, layers_of

@@ -8,12 +8,12 @@ import numpy as np
 
 from jaxga.assessment.plan import Plan
 from jaxga.assessment.verdict import interval, margin_of, verdict
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Job
-from jaxga.data.subsets import Subset, from_masks, size_of, subset_of
 from jaxga.fitness.chance import no_column_scores
+from jaxga.resampling.folds import Job
 from jaxga.search.driver import Searcher, Task
 from jaxga.search.settings import Hints
+from jaxga.subsets import Subset, from_masks, size_of, subset_of
+from jaxga.tables.dataset import Dataset
 
 RANDOM_SUBSETS = 5
 

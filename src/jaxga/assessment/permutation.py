@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.splits import units_of
 from jaxga.fitness.bench import Progress
+from jaxga.resampling.splits import units_of
 from jaxga.search.driver import Searcher
+from jaxga.tables.dataset import Dataset
 
 _WAVE = 32
 _WAVE_CELLS = 50_000_000

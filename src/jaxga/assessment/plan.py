@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Fold
-from jaxga.data.splits import Split, draw_folds, draw_holdout, require_units, row_marks
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.chance import no_column_scores, usable
 from jaxga.options import SplitOptions
+from jaxga.resampling.folds import Fold
+from jaxga.resampling.splits import Split, draw_folds, draw_holdout, require_units, row_marks
+from jaxga.tables.dataset import Dataset
 
 FOLDS = 5
 HOLDOUT = 0.2

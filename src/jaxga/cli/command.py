@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from jaxga.cli.options import OwnSplitOptions, RunOptions, TableOptions
 from jaxga.cli.terminal import say
-from jaxga.data.dataset import Dataset
-from jaxga.data.read import Table, read_table
-from jaxga.data.roles import Roles, assign_roles
-from jaxga.data.synthetic import synthetic_table
 from jaxga.errors import JaxgaError
 from jaxga.report import folder
 from jaxga.stopwatch import timed
+from jaxga.tables.dataset import Dataset
+from jaxga.tables.read import Table, read_table
+from jaxga.tables.roles import Roles, assign_roles
+from jaxga.tables.synthetic import synthetic_table
 
 if TYPE_CHECKING:
     from jaxga.core.setup import Surroundings

@@ -8,12 +8,12 @@ from jaxga.assessment.plan import plan_splits
 from jaxga.core.preset import preset_named
 from jaxga.core.results import Evolution, ScoredSubset, provenance
 from jaxga.core.setup import Surroundings, make_searcher, open_bench, with_genes
-from jaxga.data.dataset import Dataset
-from jaxga.data.subsets import Subset
 from jaxga.fitness.bench import Bench
 from jaxga.options import AssessmentOptions, SearchOptions, check
 from jaxga.search.driver import Task
 from jaxga.stopwatch import timed
+from jaxga.subsets import Subset
+from jaxga.tables.dataset import Dataset
 
 
 class Interrupted(KeyboardInterrupt):

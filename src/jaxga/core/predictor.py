@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.encoding import Encoder
-from jaxga.data.folds import Job
-from jaxga.data.splits import Split
-from jaxga.data.subsets import subset_of
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import Fitted
 from jaxga.fitness.metrics import Outputs, log_probabilities
+from jaxga.resampling.encoding import Encoder
+from jaxga.resampling.folds import Job
+from jaxga.resampling.splits import Split
+from jaxga.subsets import subset_of
+from jaxga.tables.dataset import Dataset
 
 Values = Float[np.ndarray, "chosen rows"]
 

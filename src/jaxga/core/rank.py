@@ -8,10 +8,6 @@ from jaxga.assessment.plan import plan_splits
 from jaxga.core.preset import preset_named
 from jaxga.core.results import Ablation, AblationStep, RankedFeature, Ranking, provenance
 from jaxga.core.setup import Surroundings, open_bench
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Job, make_folds, make_view
-from jaxga.data.splits import Rows, Split
-from jaxga.data.subsets import subset_of
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import OnWork
@@ -19,7 +15,11 @@ from jaxga.options import ModelOptions, RankOptions, SplitOptions, check
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
 from jaxga.ranking.magnitude import MagnitudeModel
 from jaxga.ranking.scouting import scout
+from jaxga.resampling.folds import Job, make_folds, make_view
+from jaxga.resampling.splits import Rows, Split
 from jaxga.stopwatch import timed
+from jaxga.subsets import subset_of
+from jaxga.tables.dataset import Dataset
 
 
 @dataclass

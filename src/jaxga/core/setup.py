@@ -10,8 +10,6 @@ import numpy as np
 
 from jaxga import limits
 from jaxga.core.preset import preset_named
-from jaxga.data.dataset import Dataset
-from jaxga.data.names import find_column
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench, Progress
 from jaxga.fitness.fitness import Fitness, Learner
@@ -22,6 +20,8 @@ from jaxga.options import ModelOptions, SearchOptions, check
 from jaxga.search.driver import Searcher
 from jaxga.search.settings import MOST_TO_ENUMERATE
 from jaxga.search.space import Space
+from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import find_column
 from jaxga.training.devices import find_devices
 from jaxga.training.hosts import Hosts
 from jaxga.training.trainer import PopulationTrainer

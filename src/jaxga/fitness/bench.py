@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Fold, Job, make_folds, make_view
-from jaxga.data.splits import Rows, Split, draw_folds, draw_holdout, thin
-from jaxga.data.subsets import Subset
 from jaxga.errors import JaxgaError
 from jaxga.fitness.chance import usable
 from jaxga.fitness.fitness import Fitness, Learner, OnWork
+from jaxga.resampling.folds import Fold, Job, make_folds, make_view
+from jaxga.resampling.splits import Rows, Split, draw_folds, draw_holdout, thin
+from jaxga.subsets import Subset
+from jaxga.tables.dataset import Dataset
 from jaxga.training.trainer import PopulationTrainer
 
 INNER_FOLDS = 3

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.data.folds import Fold
 from jaxga.fitness.metrics import Metric, Outputs
+from jaxga.resampling.folds import Fold
 
 _GUESSED_CELLS = 20_000
 _MOST_CONSTANTS = 8

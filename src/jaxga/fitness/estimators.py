@@ -15,11 +15,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
-from jaxga.data.folds import Job, Labels
 from jaxga.errors import JaxgaError
 from jaxga.fitness.identity import metric_identity, object_identity
 from jaxga.fitness.metrics import Metric, Outputs
 from jaxga.fitness.scorers import ScorerMetric, labels_of
+from jaxga.resampling.folds import Job, Labels
 
 _ROUND_SECONDS = 1.0
 """Jobs go to joblib in rounds of about this long, between which they are stored and shown."""

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from jaxga.data.folds import Fold, Job, fingerprint
 from jaxga.fitness.metrics import Metric, Outputs
 from jaxga.fitness.store import Store
+from jaxga.resampling.folds import Fold, Job, fingerprint
 from jaxga.stopwatch import timed
 from jaxga.training.hosts import Hosts
 

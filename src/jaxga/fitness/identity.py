@@ -5,8 +5,8 @@ import uuid
 
 import cloudpickle
 
-from jaxga.data.folds import fingerprint
 from jaxga.fitness.metrics import Metric
+from jaxga.resampling.folds import fingerprint
 
 
 def object_identity(value: object) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Shaped
 
-from jaxga.data.folds import Labels
 from jaxga.errors import JaxgaError
+from jaxga.resampling.folds import Labels
 
 Outputs = Float[np.ndarray, "jobs outputs rows"]
 """A logit for each class, or one regression value."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxga.data.folds import Job
 from jaxga.fitness.identity import metric_identity
 from jaxga.fitness.metrics import Metric, Outputs
+from jaxga.resampling.folds import Job
 from jaxga.training.program import forward
 from jaxga.training.trainer import PopulationTrainer, target_scale
 

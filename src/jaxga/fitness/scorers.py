@@ -9,9 +9,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from jaxga.data.folds import Labels
 from jaxga.errors import JaxgaError
 from jaxga.fitness.metrics import METRICS, Metric, Outputs, Target, log_probabilities, samples
+from jaxga.resampling.folds import Labels
 
 _FOR_REGRESSION = re.compile("error|variance|deviance|d2_(absolute|pinball|tweedie)")
 

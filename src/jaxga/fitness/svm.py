@@ -9,9 +9,9 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from jaxga.data.folds import Labels
 from jaxga.fitness.estimators import EstimatorModel, Recipe
 from jaxga.fitness.metrics import Metric
+from jaxga.resampling.folds import Labels
 
 MOST_KERNEL_CELLS = 25_000_000
 """Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""

@@ -7,10 +7,6 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxga.core.preset import PAPER
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Job, Labels, Side
-from jaxga.data.splits import Split, draw_folds, draw_holdout
-from jaxga.data.subsets import subset_of
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.estimators import EstimatorModel
 from jaxga.fitness.fitness import Learner
@@ -20,6 +16,10 @@ from jaxga.fitness.svm import svm_model
 from jaxga.paper import published
 from jaxga.paper.lab import Lab
 from jaxga.paper.results import Accuracy, Fit
+from jaxga.resampling.folds import Job, Labels, Side
+from jaxga.resampling.splits import Split, draw_folds, draw_holdout
+from jaxga.subsets import subset_of
+from jaxga.tables.dataset import Dataset
 
 _WAVE_CELLS = 100_000_000
 """Every split holds its own scaled copy of the table, so repeats train in waves of this size."""

@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from jaxga.core.setup import Surroundings, open_bench
-from jaxga.data.dataset import Dataset
 from jaxga.fitness.bench import Bench, Progress
 from jaxga.options import ModelOptions, ReproduceOptions, SearchOptions, as_options
 from jaxga.paper.results import Timing
+from jaxga.tables.dataset import Dataset
 
 
 class Lab(ExitStack):

@@ -5,11 +5,11 @@ from sklearn.decomposition import PCA
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import make_view
-from jaxga.data.splits import thin
 from jaxga.fitness.bench import Bench
 from jaxga.paper.results import Projection
+from jaxga.resampling.folds import make_view
+from jaxga.resampling.splits import thin
+from jaxga.tables.dataset import Dataset
 
 MOST_POINTS = 800
 _COMPONENTS = 50

@@ -8,8 +8,6 @@ from jaxga.core.preset import PAPER
 from jaxga.core.rank import rank_on
 from jaxga.core.results import provenance
 from jaxga.core.setup import Surroundings
-from jaxga.data.dataset import Dataset
-from jaxga.data.splits import require_units, thin
 from jaxga.errors import JaxgaError
 from jaxga.options import RankOptions, ReproduceOptions, SplitOptions, check
 from jaxga.paper import published
@@ -18,7 +16,9 @@ from jaxga.paper.lab import Lab
 from jaxga.paper.projection import project
 from jaxga.paper.results import RankingExperiment, Reproduction
 from jaxga.paper.searches import controls, tables_7_and_8
+from jaxga.resampling.splits import require_units, thin
 from jaxga.stopwatch import timed
+from jaxga.tables.dataset import Dataset
 
 MOST_ROWS = 2000
 """A taller table is sampled: the protocol fits thousands of SVMs and full-batch networks."""

@@ -6,7 +6,6 @@ from itertools import product
 from jaxga.assessment.permutation import shuffle_target
 from jaxga.core.evolve import evolve_on
 from jaxga.core.results import Evolution
-from jaxga.data.dataset import Dataset
 from jaxga.fitness.bench import Bench
 from jaxga.options import AssessmentOptions
 from jaxga.paper.fits import all_columns
@@ -14,6 +13,7 @@ from jaxga.paper.lab import Lab
 from jaxga.paper.published import TABLES_7_AND_8, Setting
 from jaxga.paper.results import Control, Controls, GeneticRun
 from jaxga.search.settings import MOST_TO_ENUMERATE
+from jaxga.tables.dataset import Dataset
 
 CONTROL_EPOCHS = 250
 HIGHEST_RATE = 0.02

@@ -13,10 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.encoding import Encoder, fit_encoder
-from jaxga.data.splits import Rows
-from jaxga.data.subsets import subset_of
+from jaxga.resampling.encoding import Encoder, fit_encoder
+from jaxga.resampling.splits import Rows
+from jaxga.subsets import subset_of
+from jaxga.tables.dataset import Dataset
 
 _BLOCK = 256
 

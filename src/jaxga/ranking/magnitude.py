@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxga.data.folds import Job
+from jaxga.resampling.folds import Job
 from jaxga.training.network import layers_of
 from jaxga.training.trainer import PopulationTrainer
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.folds import Job, make_folds, make_view
-from jaxga.data.splits import Rows, Split
-from jaxga.data.subsets import Subset, genes_of, subset_of
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import OnWork
 from jaxga.ranking.magnitude import MagnitudeModel
+from jaxga.resampling.folds import Job, make_folds, make_view
+from jaxga.resampling.splits import Rows, Split
+from jaxga.subsets import Subset, genes_of, subset_of
+from jaxga.tables.dataset import Dataset
 from jaxga.training.settings import NetworkSettings
 from jaxga.training.trainer import PopulationTrainer
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.splits import Rows, row_marks
 from jaxga.fitness.bench import Bench
 from jaxga.fitness.fitness import OnWork
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
 from jaxga.ranking.scouting import Scouting, scout
+from jaxga.resampling.splits import Rows, row_marks
 from jaxga.stopwatch import timed
+from jaxga.tables.dataset import Dataset
 
 FAMILY_ERROR = 0.02
 FALSE_DISCOVERIES = 0.2

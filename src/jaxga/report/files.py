@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from jaxga.core.results import Evolution, Ranking
-from jaxga.data.roles import Roles
 from jaxga.report import frames
 from jaxga.report.document import Result, to_json
 from jaxga.report.folder import RESULT
 from jaxga.report.page import render
 from jaxga.report.spreadsheet import write_csv
+from jaxga.tables.roles import Roles
 
 
 def write_files(folder: Path, result: Result, roles: Roles, table: str) -> None:

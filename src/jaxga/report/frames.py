@@ -8,8 +8,8 @@ from functools import cache, partial
 import pandas as pd
 
 from jaxga.core.results import Evolution, Ranking, ScoredSubset
-from jaxga.data.roles import Roles
 from jaxga.paper.results import Reproduction
+from jaxga.tables.roles import Roles
 
 MOST_LEADERS = 50
 

@@ -6,20 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.splits import Rows
-from jaxga.data.subsets import size_of
 from jaxga.errors import JaxgaError
 from jaxga.fitness.bench import Bench, Progress, Trials
 from jaxga.fitness.chance import no_column_scores
 from jaxga.fitness.fitness import OnWork
 from jaxga.ranking.survey import Survey, survey
+from jaxga.resampling.splits import Rows
 from jaxga.search.hints import hints_from
 from jaxga.search.ledger import Ask
 from jaxga.search.search import Generation, Search
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
 from jaxga.stopwatch import timed
+from jaxga.subsets import size_of
+from jaxga.tables.dataset import Dataset
 
 MOST_JOBS_UP_FRONT = 4096
 LONG_SEARCH = 50

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from jaxga.data.subsets import Subset, from_masks, genes_of, subset_of, to_masks
 from jaxga.search.ledger import Ask, Ledger, Steps, fold_noise
 from jaxga.search.settings import Hints
 from jaxga.search.space import Space
+from jaxga.subsets import Subset, from_masks, genes_of, subset_of, to_masks
 
 FINALISTS = 12
 PENALTY = 0.4

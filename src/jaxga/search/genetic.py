@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from jaxga.data.subsets import Subset, from_masks, to_masks
 from jaxga.search import operators
 from jaxga.search.ledger import Ledger, Steps
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Masks, Space
+from jaxga.subsets import Subset, from_masks, to_masks
 
 ELITE_SHARE = 0.125
 IMMIGRANT_SHARE = 0.2

@@ -4,9 +4,9 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from jaxga.data.subsets import subset_of
 from jaxga.ranking.survey import Survey
 from jaxga.search.settings import Hints
+from jaxga.subsets import subset_of
 
 BLIND_SHARE = 0.3
 """The share of draws that ignore the rankings."""

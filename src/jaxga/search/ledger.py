@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.data.subsets import Subset, size_of
+from jaxga.subsets import Subset, size_of
 
 LEADERS = 24
 PENALTY = 0.15

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxga.data.subsets import Subset, size_of
 from jaxga.search.finals import Finals
 from jaxga.search.genetic import Population
 from jaxga.search.ledger import Ledger, Steps
 from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
+from jaxga.subsets import Subset, size_of
 
 _FINALS_JOBS = 400
 """Roughly what the finals train; only the estimate of the time left uses it."""

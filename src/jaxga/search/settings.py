@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.data.subsets import Subset
+from jaxga.subsets import Subset
 
 MOST_TO_ENUMERATE = 1023
 """About what a default genetic search scores, so enumerating this many is no dearer."""

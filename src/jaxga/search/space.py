@@ -9,8 +9,8 @@ from itertools import combinations
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from jaxga.data.subsets import Subset, subset_of
 from jaxga.errors import JaxgaError
+from jaxga.subsets import Subset, subset_of
 
 Masks = Bool[np.ndarray, "subsets genes"]
 

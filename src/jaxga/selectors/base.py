@@ -12,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jaxga.core.setup import Surroundings
-from jaxga.data.convert import to_dataset
-from jaxga.data.dataset import Dataset
 from jaxga.errors import JaxgaError
 from jaxga.report.progress import ProgressDisplay
+from jaxga.tables.convert import to_dataset
+from jaxga.tables.dataset import Dataset
 
 
 class Selector(SelectorMixin, BaseEstimator):

@@ -19,11 +19,11 @@ from jaxga.core.evolve import evolve, evolve_on
 from jaxga.core.predictor import Predictor, refit
 from jaxga.core.results import Evolution
 from jaxga.core.setup import open_bench
-from jaxga.data.convert import recode
-from jaxga.data.dataset import Dataset
 from jaxga.errors import JaxgaError
 from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.selectors.base import Selector, surroundings
+from jaxga.tables.convert import recode
+from jaxga.tables.dataset import Dataset
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

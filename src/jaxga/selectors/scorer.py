@@ -8,10 +8,10 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from jaxga.core.setup import open_bench
-from jaxga.data.convert import to_dataset
-from jaxga.data.subsets import from_masks
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions
+from jaxga.subsets import from_masks
+from jaxga.tables.convert import to_dataset
 
 
 class Scorer(Protocol):

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from jaxga.data.folds import Fold
+from jaxga.resampling.folds import Fold
 
 ROW_MULTIPLE = 32
 NARROWEST = 8

@@ -13,7 +13,7 @@ import jaxlib
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.data.folds import Fold, Job
+from jaxga.resampling.folds import Fold, Job
 from jaxga.stopwatch import timed
 from jaxga.training import fused
 from jaxga.training.devices import Devices, Program, compile_program, find_devices

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
-from jaxga.data.subsets import Subset, genes_of
+from jaxga.subsets import Subset, genes_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ def spell(value: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
 
 
-def fold(value: object) -> str:
+def normalise(value: object) -> str:
     """What two spellings of one name or label have in common."""
     text = unicodedata.normalize("NFKC", spell(value)).casefold()
     return text.removesuffix(".") if text[-2:-1].isalpha() else text
@@ -61,15 +61,15 @@ def find_columns(names: Sequence[str], wanted: Iterable[str], option: str) -> li
     exact = {name: position for position, name in enumerate(names)}
     loose: dict[str, list[str]] = {}
     for name in names:
-        loose.setdefault(fold(name), []).append(name)
+        loose.setdefault(normalise(name), []).append(name)
 
     def find(name: str) -> int:
-        matches = [name] if name in exact else loose.get(fold(name), [])
+        matches = [name] if name in exact else loose.get(normalise(name), [])
         if len(matches) == 1:
             return exact[matches[0]]
         if matches:
             raise JaxgaError(f"{option}: {quote(name)} fits {listing(matches)}. Spell it exactly.")
-        close = difflib.get_close_matches(fold(name), loose, n=1)
+        close = difflib.get_close_matches(normalise(name), loose, n=1)
         hint = (
             f"Did you mean {quote(loose[close[0]][0])}?"
             if close

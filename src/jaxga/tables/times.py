@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from jaxga.data.cells import to_number
-from jaxga.data.coding import Cells, empty_rows, place, seconds
-from jaxga.data.names import quote, spell
 from jaxga.errors import JaxgaError
+from jaxga.tables.cells import to_number
+from jaxga.tables.columns import Cells, empty_rows, place, seconds
+from jaxga.tables.names import quote, spell
 
 _YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
 _DOTTED_TIME = re.compile(r"(^| )(\d\d?)\.(\d\d)\.(\d\d)$")

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from jaxga import limits
-from jaxga.data.coding import Cells, Levels, are_classes, empty_rows
-from jaxga.data.dataset import Dataset
-from jaxga.data.names import fold, listing
-from jaxga.data.times import are_dates
 from jaxga.errors import JaxgaError
+from jaxga.tables.columns import Cells, Levels, are_classes, empty_rows
+from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import listing, normalise
+from jaxga.tables.times import are_dates
 
 _TARGETS = {"label", "class", "target", "y"}
 _GROUP = re.compile(
@@ -29,7 +29,7 @@ def guess_target(frame: pd.DataFrame, free: Sequence[str]) -> str:
     """The one column with a target's name, else the last if it looks like class labels."""
     if not free:
         raise JaxgaError("No column is left to be the target. Drop fewer columns.")
-    named = [name for name in free if fold(name) in _TARGETS]
+    named = [name for name in free if normalise(name) in _TARGETS]
     if len(named) == 1:
         return named[0]
     if (not named or free[-1] in named) and _looks_like_labels(frame[free[-1]]):
@@ -55,7 +55,9 @@ def _looks_like_labels(column: pd.Series) -> bool:
 
 def guess_groups(frame: pd.DataFrame, free: Sequence[str]) -> str | None:
     """The column whose whole name says that it holds subjects, if there is one."""
-    named = [name for name in free if _GROUP.fullmatch(fold(name)) and frame[name].nunique() > 1]
+    named = [
+        name for name in free if _GROUP.fullmatch(normalise(name)) and frame[name].nunique() > 1
+    ]
     if len(named) > 1:
         raise JaxgaError(
             f"Which of {listing(named)} groups the rows? Pass --groups with one, or --groups none."

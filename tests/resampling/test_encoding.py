@@ -6,10 +6,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from jaxga.data.convert import to_dataset
-from jaxga.data.folds import make_view
-from jaxga.data.subsets import subset_of
-from jaxga.data.synthetic import FEATURES, synthetic_table
+from jaxga.resampling.folds import make_view
+from jaxga.subsets import subset_of
+from jaxga.tables.convert import to_dataset
+from jaxga.tables.synthetic import FEATURES, synthetic_table
 
 TRAIN, TEST = np.arange(40), np.arange(40, 60)
 Y = np.arange(60) % 2

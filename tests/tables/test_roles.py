@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxga.data.names import find_column
-from jaxga.data.read import Table
-from jaxga.data.roles import assign_roles
 from jaxga.errors import JaxgaError
+from jaxga.tables.names import find_column
+from jaxga.tables.read import Table
+from jaxga.tables.roles import assign_roles
 
 ROWS = 60
 SUBJECT = np.repeat(np.arange(20), 3)

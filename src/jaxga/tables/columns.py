@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from jaxga import limits
-from jaxga.data import cells
-from jaxga.data.names import fold, quote, spell
 from jaxga.errors import JaxgaError
+from jaxga.tables import cells
+from jaxga.tables.names import normalise, quote, spell
 
 Levels = tuple[str, ...] | None
 
@@ -53,7 +53,7 @@ class Cells:
         numbers = [_number(value) for value in self.values]
         if None not in numbers:
             return self.spread(numbers)
-        truths = [np.nan if _is_empty(v) else cells.TRUTH.get(fold(v)) for v in self.values]
+        truths = [np.nan if _is_empty(v) else cells.TRUTH.get(normalise(v)) for v in self.values]
         if None not in truths:
             return self.spread(truths)
         words = np.array([number is None for number in numbers])
@@ -70,15 +70,15 @@ class Cells:
         """The sorted distinct labels. Of spellings that differ by case or spaces, the commonest."""
         spellings: dict[str, Counter[object]] = {}
         for value, times in zip(self.values, self.counts(), strict=True):
-            if (key := fold(value)) not in cells.MISSING:
+            if (key := normalise(value)) not in cells.MISSING:
                 spellings.setdefault(key, Counter())[value] += times
         labels = [min(c, key=lambda value: (-c[value], str(value))) for c in spellings.values()]
         return sorted(labels, key=lambda v: (0, v) if isinstance(v, Real) else (1, spell(v)))
 
     def positions(self, labels: Sequence[object]) -> np.ndarray:
         """Each row's position in `labels`, or NaN."""
-        known = {fold(label): position for position, label in enumerate(labels)}
-        return self.spread([known.get(fold(value)) for value in self.values])
+        known = {normalise(label): position for position, label in enumerate(labels)}
+        return self.spread([known.get(normalise(value)) for value in self.values])
 
 
 def place(column: pd.Series, row: int) -> str:
@@ -91,7 +91,7 @@ def empty_rows(column: pd.Series) -> np.ndarray:
     if column.dtype.kind in "biufmM":
         return column.isna().to_numpy()
     found = Cells.of(column)
-    return found.spread([fold(value) in cells.MISSING for value in found.values]) != 0
+    return found.spread([normalise(value) in cells.MISSING for value in found.values]) != 0
 
 
 def code_columns(

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jaxga import limits
-from jaxga.data.read import read_table
 from jaxga.errors import JaxgaError
+from jaxga.tables.read import read_table
 
 HEADER = "width,count,town,class\n"
 ROWS = [f"{i * 1.25 - 3},{i * 700},{['Köln', 'Paris'][i % 2]},{'abc'[i % 3]}\n" for i in range(12)]

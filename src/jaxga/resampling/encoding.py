@@ -7,8 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import DTypeLike
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.subsets import Subset, genes_of
+from jaxga.subsets import Subset, genes_of
+from jaxga.tables.dataset import Dataset
 
 MAX_LEVELS = 64
 """A text column's commonest levels get an input each; the rest share the all-zero code."""

@@ -10,10 +10,10 @@ import numpy as np
 from jaxtyping import Float, Int, Shaped
 from numpy.typing import DTypeLike
 
-from jaxga.data.dataset import Dataset
-from jaxga.data.encoding import Encoder, fit_encoder
-from jaxga.data.splits import Rows, Split, units_of
-from jaxga.data.subsets import Subset
+from jaxga.resampling.encoding import Encoder, fit_encoder
+from jaxga.resampling.splits import Rows, Split, units_of
+from jaxga.subsets import Subset
+from jaxga.tables.dataset import Dataset
 
 
 def fingerprint(*parts: object) -> str:

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxga.data.convert import to_dataset
-from jaxga.data.splits import draw_folds, draw_holdout, thin
-from jaxga.data.subsets import from_masks, to_masks
 from jaxga.errors import JaxgaError
+from jaxga.resampling.splits import draw_folds, draw_holdout, thin
+from jaxga.subsets import from_masks, to_masks
+from jaxga.tables.convert import to_dataset
 
 
 def table(y, groups=None):

@@ -8,11 +8,11 @@ import pandas as pd
 from jaxtyping import Float
 
 from jaxga import limits
-from jaxga.data.coding import code_columns, code_groups, code_target
-from jaxga.data.dataset import Dataset
-from jaxga.data.names import count, distinct, find_columns
-from jaxga.data.times import time_ranks
 from jaxga.errors import JaxgaError
+from jaxga.tables.columns import code_columns, code_groups, code_target
+from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import count, distinct, find_columns
+from jaxga.tables.times import time_ranks
 
 
 def to_dataset(

@@ -17,12 +17,12 @@ import pandas as pd
 import pyarrow as pa
 
 from jaxga import limits
-from jaxga.data.cells import usual_decimal
-from jaxga.data.delimited import Bytes, read_delimited, to_utf8
-from jaxga.data.grid import Grid, to_frame
-from jaxga.data.layout import SAMPLE_ROWS, find_layout
-from jaxga.data.names import distinct, find_column, listing, quote, spell
 from jaxga.errors import JaxgaError
+from jaxga.tables.cells import usual_decimal
+from jaxga.tables.delimited import Bytes, read_delimited, to_utf8
+from jaxga.tables.grid import Grid, to_frame
+from jaxga.tables.layout import SAMPLE_ROWS, find_layout
+from jaxga.tables.names import distinct, find_column, listing, quote, spell
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(rb"(?:\s|%[^\n]*\n)*+@relation\b", re.IGNORECASE)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from jaxga.data.cells import NO_NUMBER, is_number, is_word, to_number
-from jaxga.data.names import count, fold, quote, spell
 from jaxga.errors import JaxgaError
+from jaxga.tables.cells import NO_NUMBER, is_number, is_word, to_number
+from jaxga.tables.names import count, normalise, quote, spell
 
 SAMPLE_ROWS = 120
 _EDGE = 60  # of a wide table, this many columns at each end are looked at
@@ -113,7 +113,7 @@ class _Sample:
             return sum(recurs) <= len(recurs) / 2
         if any(recurs):
             return False
-        if _USUAL_NAMES & set(map(fold, row)):
+        if _USUAL_NAMES & set(map(normalise, row)):
             return True
         strays = [row[column] for column in self.numeric if is_word(row[column])]
         numbers = {at: value for at in self.numeric if (value := to_number(row[at])) is not None}
@@ -144,7 +144,7 @@ class _Sample:
         """For each word in a text column: does it appear again further down?"""
         below = self.rows[position + 1 :]
         return [
-            any(fold(row[column]) == fold(cell) for row in below)
+            any(normalise(row[column]) == normalise(cell) for row in below)
             for column, cell in enumerate(self.rows[position])
             if column not in self.numeric and is_word(cell)
         ]

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jaxga.data.convert import recode, to_dataset
-from jaxga.data.read import read_table
-from jaxga.data.roles import assign_roles
 from jaxga.errors import JaxgaError
+from jaxga.tables.convert import recode, to_dataset
+from jaxga.tables.read import read_table
+from jaxga.tables.roles import assign_roles
 
 X = np.arange(24.0).reshape(12, 2)
 Y = np.arange(12) % 2

@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from pandas.util import hash_array
 
-from jaxga.data.dataset import Dataset
 from jaxga.errors import JaxgaError
+from jaxga.tables.dataset import Dataset
 
 Rows = Int[np.ndarray, " rows"]
 

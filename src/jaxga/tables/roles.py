@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from jaxga import limits
-from jaxga.data import guess
-from jaxga.data.coding import (
+from jaxga.errors import JaxgaError
+from jaxga.tables import guess
+from jaxga.tables.columns import (
     Cells,
     code_columns,
     code_groups,
@@ -18,11 +19,10 @@ from jaxga.data.coding import (
     place,
     target_numbers,
 )
-from jaxga.data.dataset import Dataset
-from jaxga.data.names import count, find_column, find_columns, fold, listing, quote
-from jaxga.data.read import Table
-from jaxga.data.times import time_ranks
-from jaxga.errors import JaxgaError
+from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
+from jaxga.tables.read import Table
+from jaxga.tables.times import time_ranks
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ def assign_roles(
     `groups="none"` turns off both the search for a group column and the question about one.
     """
     frame, names = table.frame, table.frame.columns.tolist()
-    ungrouped = groups is not None and fold(groups) == "none"
+    ungrouped = groups is not None and normalise(groups) == "none"
     dropped = [names[at] for at in find_columns(names, drop, "--drop")] if drop else []
     options = {
         "--target": target,

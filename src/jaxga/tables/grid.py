@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from jaxga.data import cells
-from jaxga.data.names import count, distinct, fold, quote, spell
 from jaxga.errors import JaxgaError
+from jaxga.tables import cells
+from jaxga.tables.names import count, distinct, normalise, quote, spell
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 
@@ -128,7 +128,7 @@ def _without_filler(grid: Grid) -> Grid:
         if len(lead.filter(comments).unique()) == comments.sum() < rows / 4:
             filler |= comments
         last = int(np.flatnonzero(filled)[-1])
-        if fold(word := lead[last].as_py()).rstrip(":") in _TOTALS:
+        if normalise(word := lead[last].as_py()).rstrip(":") in _TOTALS:
             filler[last] |= pc.sum(pc.equal(lead, word)).as_py() == 1
     if grid.header and used:
         filler |= _repeats_header(grid, [at for at in used if grid.header[at]])

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from jaxga import limits
-from jaxga.data import cells
-from jaxga.data.grid import Grid, skipped_note
-from jaxga.data.layout import SAMPLE_ROWS, find_layout
 from jaxga.errors import JaxgaError
+from jaxga.tables import cells
+from jaxga.tables.grid import Grid, skipped_note
+from jaxga.tables.layout import SAMPLE_ROWS, find_layout
 
 Bytes = bytes | mmap.mmap
 

@@ -1,1 +1,0 @@
-"""Tables in, arrays out: reading, column roles, encoding, splits and the synthetic table."""

@@ -1,0 +1,1 @@
+"""Independent units, splits, encoding and seeds: a `Dataset` to folds."""
