@@ -9,6 +9,7 @@ COLUMNS = {
     "case": ("case", "{}"),
     "side": ("side", "{}"),
     "seconds": ("seconds", "{:.2f}"),
+    "jobs": ("jobs a second", "{:,.0f}"),
     "microseconds": ("µs per network-epoch", "{:.4g}"),
     "ratio": ("time / jaxga's", "{:.2f}×"),
     "gflops": ("GFLOP/s", "{:,.0f}"),
@@ -27,6 +28,8 @@ class Effort(NamedTuple):
     quick: bool
     paper_epochs: int
     """For the headline job and the paper's command."""
+    brief: bool = False
+    """Only what a GPU's main figures need."""
 
     @property
     def budget(self) -> float:

@@ -1,6 +1,6 @@
-"""Time the search beside its peers: the SVM path, the GA's own work, and subsets per second.
+"""Time the search beside its peers: the SVM path and subsets per second.
 
-python benchmarks/searching.py [--only svm own-work rate peer wide]
+python benchmarks/searching.py [--only svm rate peer wide]
 """
 
 import argparse
@@ -22,11 +22,6 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
 from jaxga import GeneticSelector, subset_scorer, synthetic_table
-from jaxga.core.preset import PAPER
-from jaxga.core.setup import overridden
-from jaxga.options import SearchOptions
-from jaxga.search.search import Search
-from jaxga.search.settings import Hints, SearchSettings
 from jaxga.search.space import Space
 from jaxga.subsets import to_masks
 
@@ -43,7 +38,7 @@ def svm() -> Iterator[Line]:
     table, rng = synthetic_table(), np.random.default_rng(0)
     paper = table.iloc[:, 1:-1].to_numpy(), table.label.to_numpy() == "calm"
     cases = {
-        "620 rows, 1,023 subsets": (*paper, to_masks(list(Space.of(10, None, None)), 10)),
+        "620 rows, 1,023 subsets": (*paper, to_masks(Space.of(10, None, None).every_subset(), 10)),
         "5,000 noisy rows, 24 subsets": (
             *make_classification(5000, 30, n_informative=8, flip_y=0.2, random_state=0),
             rng.random((24, 30)) < 0.4,
@@ -76,27 +71,6 @@ def svm() -> Iterator[Line]:
             f"{seconds:.2f} s; a loop over SVC {serial / seconds:.1f}×, a joblib loop "
             f"{pool / seconds:.1f}× that; the same score on {same:.1%}",
         )
-
-
-def own_work() -> Iterator[Line]:
-    """The scores come from a table, as they do once every subset is in the store."""
-    space, rng = Space.of(10, None, None), np.random.default_rng(0)
-    scores = {subset: rng.normal(0.6, 0.03, 12) for subset in space}
-    for name, base, trials in (
-        ("default", SearchSettings(), (3, 9)),
-        ("preset", PAPER.search, (1, 0)),
-    ):
-        times = []
-        for selection in ("tournament", "proportional", "hall-of-fame"):
-            options = SearchOptions(population=100, generations=1000, selection=selection)
-            steps = Search(space, overridden(base, options), Hints.none(10), *trials, rng).steps()
-            began, answer = time.perf_counter(), None
-            try:
-                while ask := steps.send(answer):
-                    answer = np.array([scores[subset][ask.trials] for subset in ask.subsets])
-            except StopIteration:
-                times.append(time.perf_counter() - began)
-        yield f"The GA's own work, 100 × 1,000, {name}", f"{min(times):.2f} to {max(times):.2f} s"
 
 
 def sixty_columns() -> tuple[np.ndarray, np.ndarray]:
@@ -158,7 +132,7 @@ def wide() -> Iterator[Line]:
     )
 
 
-SECTIONS = {"peer": peer, "svm": svm, "own-work": own_work, "rate": rate, "wide": wide}
+SECTIONS = {"peer": peer, "svm": svm, "rate": rate, "wide": wide}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

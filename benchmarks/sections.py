@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
-from itertools import product
 from typing import Any
 
 import jax
@@ -14,15 +13,13 @@ import numpy as np
 from processes import MEGABYTES_IN_MAXRSS
 from results import Effort, Row
 from sides_jax import jaxga_side, vmap_side
-from workload import EPOCHS, SEEDS, TOLERANCE, Side, Workload, measure, seconds_of
+from workload import EPOCHS, SEEDS, Side, Workload, measure, seconds_of
 
+from jaxga import subset_scorer
+from jaxga.engine.devices import Devices, find_devices
+from jaxga.engine.programs import compile_program
 from jaxga.errors import JaxgaError
-from jaxga.resampling.folds import Job
-from jaxga.subsets import from_masks
-from jaxga.training.devices import Devices, compile_program, find_devices
-from jaxga.training.fused import Blocking
-from jaxga.training.settings import shape_of
-from jaxga.training.trainer import PopulationTrainer
+from jaxga.models.network import fused
 
 PAPER = Workload((10, 18, 16, 8, 2), 434)
 SHAPES = {
@@ -33,10 +30,9 @@ SHAPES = {
     "hidden 256,128": Workload((10, 256, 128, 2), 434),
     "tiny": Workload((4, 8, 2), 64),
 }
-COMMAND_BUFFERS = "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,WHILE"
-BLOCKINGS = [Blocking(32, 4), Blocking(32, 2), Blocking(32, 8), Blocking(64, 4), Blocking(64, 8)]
 
-Contenders = dict[str, Callable[[], list[Side]]]
+Contender = tuple[Workload, Callable[[], list[Side]]]
+Contenders = dict[str, Contender]
 """For each name, the settings to try. The fastest that is right stands for it."""
 
 
@@ -61,8 +57,8 @@ def _reference(workload: Workload) -> np.ndarray:
     return vmap_side(replace(workload, precision="float32"), SEEDS, True).prepare(EPOCHS[0])()
 
 
-def _race(case: str, workload: Workload, contenders: Contenders, effort: Effort) -> Iterator[Row]:
-    for name, sides in contenders.items():
+def _race(case: str, contenders: Contenders, effort: Effort) -> Iterator[Row]:
+    for name, (workload, sides) in contenders.items():
         print(f"  {case}: {name}", file=sys.stderr)
         compile_program.cache_clear()
         try:
@@ -76,22 +72,35 @@ def _race(case: str, workload: Workload, contenders: Contenders, effort: Effort)
 
 
 def _contenders(workload: Workload, networks: int, effort: Effort) -> Contenders:
-    return {
-        "jaxga": lambda: [jaxga_side(workload, networks, _devices())],
-        "vmap (rows, features)": lambda: [vmap_side(workload, networks, True)],
-        "vmap (features, rows)": lambda: [vmap_side(workload, networks, False)],
-        "PyTorch batched": lambda: _torch().batched_sides(workload, networks, effort.budget),
+    """The first is jaxga as it runs by default. Each has the workload that it is checked on."""
+
+    def jaxga(engine: str, precision: str = "float32") -> Contender:
+        own = replace(workload, precision=precision)
+        return own, lambda: [jaxga_side(own, networks, _devices(), engine)]
+
+    ours = {"jaxga": jaxga("xla")}
+    if _devices().capability >= fused.OLDEST_CAPABILITY and fused.handles(workload.sizes):
+        ours = {"jaxga": jaxga("fused", "float16"), "jaxga, XLA": jaxga("xla")}
+        if not effort.brief:
+            ours["jaxga, kernel in float32"] = jaxga("fused")
+    return ours | {
+        "vmap (rows, features)": (workload, lambda: [vmap_side(workload, networks, True)]),
+        "vmap (features, rows)": (workload, lambda: [vmap_side(workload, networks, False)]),
+        "PyTorch batched": (
+            workload,
+            lambda: _torch().batched_sides(workload, networks, effort.budget),
+        ),
     }
 
 
 def paper(effort: Effort) -> Iterator[Row]:
-    cases = [(PAPER, n) for n in ((8,) if effort.quick else (1, 100, 1023, 10_000))]
-    if jax.default_backend() == "gpu":
-        cases.append((replace(PAPER, precision="tensorfloat32"), 1023))
-    for workload, networks in cases:
-        contenders = _contenders(workload, networks, effort)
-        contenders["PyTorch sequential"] = partial(_sequential, workload, networks)
-        yield from _race(f"{networks:,} in {workload.precision}", workload, contenders, effort)
+    for networks in (
+        (8,) if effort.quick else (100, 1023) if effort.brief else (1, 100, 1023, 10_000)
+    ):
+        contenders = _contenders(PAPER, networks, effort)
+        if not effort.brief:
+            contenders["PyTorch sequential"] = PAPER, partial(_sequential, PAPER, networks)
+        yield from _race(f"{networks:,} networks", contenders, effort)
 
 
 def _sequential(workload: Workload, networks: int) -> list[Side]:
@@ -103,60 +112,7 @@ def shapes(effort: Effort) -> Iterator[Row]:
     for name in ["tiny"] if effort.quick else SHAPES:
         workload = SHAPES[name]
         case = f"{name}: {networks} x {workload}"
-        yield from _race(case, workload, _contenders(workload, networks, effort), effort)
-
-
-def levers(effort: Effort) -> Iterator[Row]:
-    """Each of XLA's settings, changed alone."""
-    devices, networks = _devices(), 8 if effort.quick else 1023
-    base, on_cpu = devices.tuning, devices.platform == "cpu"
-    tunings = {"jaxga": base}
-    for chunk in (1, 16) if on_cpu else (128, 256, 512):
-        tunings[f"chunk {chunk}"] = replace(base, largest_chunk=chunk, chunk_bytes=1 << 32)
-    for unroll in (2,) if on_cpu else (1, 16):
-        tunings[f"unroll {unroll}"] = replace(base, unroll=unroll)
-    changes: dict[str, dict[str, Any]] = {
-        "no command buffers": {"xla_gpu_enable_command_buffer": ""},
-        "loop in a command buffer": {"xla_gpu_enable_command_buffer": COMMAND_BUFFERS},
-        "cuBLAS products only": {"xla_gpu_enable_triton_gemm": False},
-        "autotuned, not repeatable": {
-            "xla_gpu_autotune_level": 4,
-            "xla_gpu_deterministic_ops": False,
-        },
-    }
-    for name, change in changes.items() if devices.platform == "gpu" else ():
-        options = dict(base.compiler_options) | change
-        tunings[name] = replace(base, compiler_options=tuple(options.items()))
-    contenders: Contenders = {
-        name: partial(_jaxga, PAPER, networks, replace(devices, tuning=tuning))
-        for name, tuning in tunings.items()
-    }
-    yield from _race(f"{networks:,} in float32", PAPER, contenders, effort)
-
-
-def _jaxga(workload: Workload, networks: int, devices: Devices, engine: str = "xla") -> list[Side]:
-    return [jaxga_side(workload, networks, devices, engine)]
-
-
-def fused(effort: Effort) -> Iterator[Row]:
-    """The fused engine beside XLA, and its kernel alone under several blockings."""
-    blockings = BLOCKINGS[:1] if effort.quick else BLOCKINGS
-    for precision, networks in product(TOLERANCE, (8,) if effort.quick else (100, 1023)):
-        workload = replace(PAPER, precision=precision)
-        contenders: Contenders = {
-            name: partial(_jaxga, workload, networks, _devices(), engine)
-            for name, engine in (("jaxga", "xla"), ("jaxga --engine fused", "fused"))
-        }
-        for blocking in blockings:
-            name = f"kernel, {blocking.rows} rows, {blocking.warps} warps"
-            contenders[name] = partial(_kernel, workload, networks, blocking)
-        yield from _race(f"{networks:,} in {precision}", workload, contenders, effort)
-
-
-def _kernel(workload: Workload, networks: int, blocking: Blocking) -> list[Side]:
-    if not _torch().GPU:
-        raise ImportError("PyTorch sees no GPU")
-    return [_torch().kernel_side(workload, networks, blocking)]
+        yield from _race(case, _contenders(workload, networks, effort), effort)
 
 
 def rate(effort: Effort) -> Iterator[Row]:
@@ -179,33 +135,34 @@ def rate(effort: Effort) -> Iterator[Row]:
 
 
 def headline(effort: Effort) -> Iterator[Row]:
-    """Every subset of the ten columns, from jobs to test outputs."""
-    masks = (np.arange(1, 1024)[:, None] >> np.arange(10)) % 2 == 1
-    jobs = [Job(subset, PAPER.fold, 7) for subset in from_masks(masks)]
-    devices = _devices()
-    variants = list(product(("xla", "fused"), TOLERANCE))
-    for engine, precision in variants if devices.platform == "gpu" else variants[:1]:
-        case = f"1,023 subsets x {effort.paper_epochs:,} epochs"
-        row: Row = {"case": case, "side": f"{engine}, {precision}"}
-        settings = replace(PAPER, precision=precision).settings(effort.paper_epochs, engine)
-        try:
-            yield row | _time_whole(PopulationTrainer(settings, devices), jobs, effort)
-        except JaxgaError as error:
-            yield row | {"note": f"skipped: {error}"}
+    """From masks to scores, through `subset_scorer`."""
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((620, 60))
+    y = X[:, 1] * X[:, 3] > 0
+    every = (np.arange(1, 1024)[:, None] >> np.arange(10)) % 2 == 1
+    options = {"preset": "paper", "epochs": effort.paper_epochs}
+    case = f"1,023 subsets x {effort.paper_epochs:,} epochs"
+    yield {"case": case} | _scored(X[:, :10], y, every[: 8 if effort.quick else None], 1, **options)
+    count = 20 if effort.quick else 1000 if jax.default_backend() == "cpu" else 40_000
+    masks = rng.random((count, 60)).argsort(axis=1) < 12
+    yield {"case": "default jobs, 12 of 60 columns"} | _scored(X, y, masks, 3)
 
 
-def _time_whole(trainer: PopulationTrainer, jobs: list[Job], effort: Effort) -> Row:
-    shape = shape_of(trainer.settings, PAPER.fold, PAPER.sizes[0])
-    compiling = seconds_of(lambda: compile_program(trainer.settings, shape, trainer.devices))
-    seconds = seconds_of(lambda: list(trainer.train(jobs)), 5 * effort.budget)
-    on_device = (trainer.devices.members[0].memory_stats() or {}).get("peak_bytes_in_use")
+def _scored(X: np.ndarray, y: np.ndarray, masks: np.ndarray, folds: int, **options: Any) -> Row:
+    """The first few masks compile, and are then scored again in another order and company."""
+    some, scores = masks[:4], []
+    with subset_scorer(X, y, **options) as score:
+        compiling = seconds_of(lambda: scores.append(score(some[::-1])[::-1]))
+    with subset_scorer(X, y, **options) as score:
+        seconds = seconds_of(lambda: scores.append(score(masks)))
+    on_device = (jax.local_devices()[0].memory_stats() or {}).get("peak_bytes_in_use")
     return {
         "seconds": seconds,
+        "jobs": len(masks) * folds / seconds,
         "compile_seconds": compiling,
-        "microseconds": 1e6 * seconds / (len(jobs) * shape.steps),
-        "flops": PAPER.flops,
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * MEGABYTES_IN_MAXRSS,
         "device_peak_mb": on_device and on_device / 1e6,
+        "agrees": np.array_equal(scores[0], scores[1][: len(some)]),
     }
 
 

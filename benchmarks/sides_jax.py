@@ -8,37 +8,39 @@ import numpy as np
 import optax
 from workload import SEEDS, Run, Side, Workload, flatten
 
-from jaxga.resampling.folds import Job
-from jaxga.subsets import subset_of
-from jaxga.training.devices import Devices, compile_program
-from jaxga.training.network import layers_of
-from jaxga.training.settings import shape_of
-from jaxga.training.trainer import PopulationTrainer
+from jaxga.engine.devices import Devices
+from jaxga.engine.engine import Engine
+from jaxga.engine.jobs import Jobs
+from jaxga.engine.runner import ChunkRunner
+from jaxga.models.network.family import networks_on
+from jaxga.models.network.fitted import Weights
+from jaxga.models.network.module import layers_of
+from jaxga.subsets import whole
 
 
-def jaxga_side(
-    workload: Workload, networks: int, devices: Devices, engine: str = "xla", least: int = 100
-) -> Side:
-    """A run includes what the peers' runs leave out: packing the jobs, and the test outputs."""
-    everything = subset_of(range(workload.sizes[0]))
-    jobs = [Job(everything, workload.fold, index % SEEDS) for index in range(networks)]
+def jaxga_side(workload: Workload, networks: int, devices: Devices, engine: str) -> Side:
+    """A run includes what the peers' runs leave out: gathering, starting, and the test outputs."""
+    jobs = Jobs.of(whole(workload.sizes[0]), 0, np.arange(networks) % SEEDS)
 
     def prepare(epochs: int) -> Run:
-        settings = workload.settings(epochs, engine)
-        shape = shape_of(settings, workload.fold, workload.sizes[0])
-        compile_program(settings, shape, devices)
-        trainer = PopulationTrainer(settings, devices)
+        family = networks_on(devices, workload.settings(epochs, engine))
+        runner = ChunkRunner(Engine(devices), family, Weights(), [workload.fold], networks)
+        runner.prepare(jobs)
+        list(runner.run(jobs[np.arange(1)]))
+        if {method.engine for method in runner.methods(jobs)} != {engine}:
+            raise RuntimeError(f"the {engine} engine did not train this network")
 
         def run() -> np.ndarray:
-            parameters = np.full((networks, shape.parameters), np.nan, np.float32)
-            for trained in trainer.train(jobs):
-                parameters[trained.positions] = trained.parameters
+            parameters = np.full_like(workload.initial(networks), np.nan)
+            for positions, values in runner.run(jobs):
+                sizes, padded, _ = Weights.read(values, workload.sizes[1:])
+                (kernel, bias), *later = layers_of(padded, sizes)
+                parameters[positions] = flatten([(kernel[..., : workload.sizes[0]], bias), *later])
             return parameters
 
         return run
 
-    chunk = devices.chunk(shape_of(workload.settings(), workload.fold, workload.sizes[0]))
-    return Side(prepare, f"chunks of {chunk}", least)
+    return Side(prepare, least_epochs=100)
 
 
 def vmap_side(workload: Workload, networks: int, rows_first: bool) -> Side:

@@ -10,9 +10,7 @@ import torch
 from torch.nn.functional import cross_entropy
 from workload import SEEDS, Run, Side, Workload, flatten, seconds_of
 
-from jaxga.training import fused
-from jaxga.training.network import layers_of
-from jaxga.training.settings import shape_of
+from jaxga.models.network.module import layers_of
 
 GPU = torch.cuda.is_available()
 DEVICE = "cuda" if GPU else "cpu"
@@ -167,29 +165,6 @@ def batched_sides(workload: Workload, networks: int, budget: float) -> list[Side
     by_threading = {(batching.threads, batching.workers): batching for batching in ranked[::-1]}
     finalists = {*ranked[:2], *by_threading.values()}
     return [_batched_side(workload, networks, batching) for batching in finalists]
-
-
-def kernel_side(workload: Workload, networks: int, blocking: fused.Blocking) -> Side:
-    """jaxga's fused kernel alone, launched from tensors: it needs Triton but not jax-triton."""
-    shape = shape_of(workload.settings(), workload.fold, workload.sizes[0])
-    weights = np.full((1, workload.rows), 1 / workload.rows)
-    batch = [_tensor(workload.initial(networks))]
-    for array in (workload.x, workload.y[None], weights):
-        padded = np.pad(array, ((0, 0), (0, shape.rows - workload.rows))).astype(np.float32)
-        batch.append(_tensor(padded).repeat(networks, 1, 1, 1))
-
-    def prepare(epochs: int) -> Run:
-        how = (workload.settings(epochs), shape._replace(steps=epochs), blocking)
-        fused.launch(batch, torch.empty_like(batch[0][:1]), *how)
-
-        def run() -> np.ndarray:
-            trained = torch.full_like(batch[0], torch.nan)
-            fused.launch(batch, trained, *how)
-            return trained.numpy(force=True)
-
-        return run
-
-    return Side(prepare, least_epochs=100)
 
 
 def product_rate(size: int, budget: float) -> float:

@@ -1,6 +1,6 @@
 """Check and time jaxga's trainer beside its peers, on whatever device JAX finds.
 
-    python benchmarks/trainer.py [--quick | --full] [--sections paper shapes] [--out DIR]
+    python benchmarks/trainer.py [--quick | --brief | --full] [--sections paper shapes] [TABLE ...]
 
 Prints Markdown tables, and writes trainer.json and trainer.png. The exit status is 1 if a side
 fails, or trains to other weights than the rest. Each section has a process of its own, so that
@@ -14,9 +14,10 @@ import platform
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from processes import jaxga_command
 from results import Effort, Row, add_ratios, markdown, plot
@@ -25,45 +26,72 @@ SECTIONS = {
     "rate": "The device's float32 matrix-product rate",
     "paper": "The paper's job (10-18-16-8-2, 434 rows), by number of networks",
     "shapes": "Other shapes",
-    "levers": "XLA's settings, one at a time",
-    "fused": "The fused engine, and its kernel launched from PyTorch",
-    "headline": "The headline job",
+    "headline": "From masks to scores",
     "commands": "Whole commands, with an empty and with a filled compilation cache",
 }
-GPU_ONLY = ("levers", "fused")
-LIBRARIES = ("jaxga-select", "jax", "jaxlib", "numpy", "torch", "triton", "jax-triton")
+BRIEF = ("headline", "commands", "paper")
+LIBRARIES = ("jaxga-select", "jax", "jaxlib", "numpy", "torch", "triton", "cuda-bindings")
 PAPER_EPOCHS = 10_000
 
 
-def commands(effort: Effort) -> Iterator[Row]:
+def commands(effort: Effort, tables: Sequence[str]) -> Iterator[Row]:
     search = "--pop 8 --gens 2 --outer-folds 0" if effort.quick else "--pop 100 --gens 1000"
     fewer = f" --epochs {effort.paper_epochs}" * (effort.paper_epochs != PAPER_EPOCHS)
-    for options in (search, f"{search} --preset paper{fewer}")[effort.quick :]:
-        with tempfile.TemporaryDirectory() as cache:
-            cold, warm = (_command(options, cache) for _ in range(2))
-        same = cold.pop("result") == warm.pop("result")
-        yield cold | {"side": "cold"}
-        yield warm | {"side": "warm", "agrees": warm["agrees"] and same}
+    with tempfile.TemporaryDirectory() as folder:
+        lines = [search.split(), f"{search} --preset paper{fewer}".split()][effort.quick :]
+        if not effort.quick:
+            lines += [[table] for table in tables or generated_tables(Path(folder))]
+        for index, words in enumerate(lines):
+            cache = Path(folder, str(index))
+            cold, warm = (_command(words, cache) for _ in range(2))
+            same = cold.pop("result") == warm.pop("result")
+            yield cold | {"side": "cold"}
+            yield warm | {"side": "warm", "agrees": warm["agrees"] and same}
+            if len(words) == 1 and not cold["note"].startswith("CPU"):
+                yield _command(words, cache / "cpu", JAX_PLATFORMS="cpu") | {"side": "cold, CPU"}
 
 
-def _command(options: str, cache: str) -> Row:
-    words = ("evolve", "--json", *options.split())
-    output, seconds, megabytes, status = jaxga_command(*words, JAX_COMPILATION_CACHE_DIR=cache)
+def generated_tables(folder: Path) -> Iterator[str]:
+    """Of the sizes of sonar and of madelon."""
+    import pandas as pd
+    from sklearn.datasets import make_classification
+
+    for rows, columns, informative in ((208, 60, 12), (2600, 500, 5)):
+        X, y = make_classification(
+            rows,
+            columns,
+            n_informative=informative,
+            n_redundant=15,
+            n_clusters_per_class=8,
+            random_state=0,
+        )
+        path = folder / f"{rows}x{columns}.csv"
+        pd.DataFrame(X.round(3)).add_prefix("x").assign(label=y).to_csv(path, index=False)
+        yield str(path)
+
+
+def _command(words: list[str], cache: Path, **environment: str) -> Row:
+    cache.mkdir(exist_ok=True)
+    environment |= {
+        "JAX_COMPILATION_CACHE_DIR": str(cache),
+        "TRITON_CACHE_DIR": str(cache / "triton"),
+    }
+    output, seconds, megabytes, status = jaxga_command("evolve", "--json", *words, **environment)
     result = {} if status else json.loads(output)
     return {
-        "case": f"`jaxga evolve {options}`",
+        "case": f"`jaxga evolve {' '.join(Path(word).name for word in words)}`",
         "seconds": seconds,
         "peak_mb": megabytes,
         "agrees": not status,
         "result": (result.get("selected"), result.get("search_score")),
-        "note": ", ".join(result.get("selected", ["failed"])),
+        "note": "failed" if status else "{device}; {engine}, {precision}".format(**result),
     }
 
 
-def run_section(name: str, effort: Effort) -> list[Row]:
+def run_section(name: str, effort: Effort, tables: Sequence[str] = ()) -> list[Row]:
     print(f"{name} ...", file=sys.stderr)
     if name == "commands":
-        return list(commands(effort))
+        return list(commands(effort, tables))
     # JAX and PyTorch share the card.
     environment = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", **os.environ}
     if name == "rate":
@@ -78,10 +106,10 @@ def run_section(name: str, effort: Effort) -> list[Row]:
     return rows
 
 
-def run_child(name: str, quick: bool, paper_epochs: int) -> None:
+def run_child(name: str, *effort: Any) -> None:
     import sections
 
-    for row in getattr(sections, name)(Effort(quick, paper_epochs)):
+    for row in getattr(sections, name)(Effort(*effort)):
         print(json.dumps(row), flush=True)
 
 
@@ -92,11 +120,15 @@ def parse() -> argparse.Namespace:
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--quick", action="store_true", help="a smoke run; its times mean nothing")
     size.add_argument(
+        "--brief", action="store_true", help="the main figures, sized for five minutes on a GPU"
+    )
+    size.add_argument(
         "--full",
         action="store_true",
         help="on a CPU too, give the headline job and the paper's command all 10,000 epochs",
     )
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: all that apply")
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, help="default: all")
+    parser.add_argument("tables", nargs="*", help="for whole commands; default: two generated ones")
     parser.add_argument("--out", type=Path, default=Path("build/benchmarks"))
     parser.add_argument("--child", help=argparse.SUPPRESS)
     return parser.parse_args()
@@ -112,16 +144,15 @@ def main() -> int:
         return 1
     on_cpu = machine["platform"] == "cpu"
     epochs = 10 if arguments.quick else 500 if on_cpu and not arguments.full else PAPER_EPOCHS
-    effort = Effort(arguments.quick, epochs)
-    on_gpu = machine["platform"] == "gpu"
-    names = arguments.sections or [name for name in SECTIONS if on_gpu or name not in GPU_ONLY]
+    effort = Effort(arguments.quick, epochs, arguments.brief)
+    names = arguments.sections or (BRIEF if arguments.brief else SECTIONS)
     installed = {found.name: found.version for found in metadata.distributions()}
     machine |= {"processor": platform.machine(), "python": platform.python_version()}
     machine |= {name: installed[name] for name in LIBRARIES if name in installed}
     arguments.out.mkdir(parents=True, exist_ok=True)
     sections: dict[str, list[Row]] = {}
     for name in names:
-        sections[name] = run_section(name, effort)
+        sections[name] = run_section(name, effort, arguments.tables)
         add_ratios(sections)
         document = {"machine": machine, **effort._asdict(), "sections": sections}
         (arguments.out / "trainer.json").write_text(json.dumps(document, indent=1))

@@ -9,18 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxga.core.preset import PAPER
-from jaxga.resampling.folds import Fold, make_folds, make_view
+from jaxga.models.network.module import Start, initial_parameters
+from jaxga.models.network.settings import NetworkSettings
+from jaxga.paper.protocol import PAPER
+from jaxga.resampling.folds import Fold
+from jaxga.resampling.resampler import Resampler
 from jaxga.resampling.splits import Split
 from jaxga.tables.dataset import Dataset
-from jaxga.training.network import initial_parameters
-from jaxga.training.settings import NetworkSettings
 
 SEEDS = 4
 """Network i starts from the weights of seed i % SEEDS, on every side."""
 EPOCHS = (3, 10, 30, 100, 300, 1000, 3000, 10_000)
 """Results are checked after the first of these, before training has magnified rounding."""
-TOLERANCE = {"float32": 0.02, "tensorfloat32": 0.2}
+TOLERANCE = {"float32": 0.02, "tensorfloat32": 0.2, "float16": 0.2}
 """Adam's first steps are signs, so a gradient near zero may move its weight either way."""
 
 Run = Callable[[], np.ndarray]
@@ -44,7 +45,7 @@ class Workload:
         weights = [a * b for a, b in pairwise(self.sizes)]
         return self.rows * (6 * sum(weights) - 2 * weights[0])
 
-    def settings(self, epochs: int = 1, engine: str = "xla") -> NetworkSettings:
+    def settings(self, epochs: int = 1, engine: str = "auto") -> NetworkSettings:
         changes: dict[str, Any] = {"hidden": self.sizes[1:-1], "precision": self.precision}
         return replace(PAPER.network, epochs=epochs, engine=engine, **changes)
 
@@ -57,7 +58,7 @@ class Workload:
         names = tuple(map(str, range(inputs)))
         dataset = Dataset(values, names, (None,) * inputs, target, tuple(range(classes)))
         split = Split(np.arange(self.rows), np.arange(self.rows, rows))
-        return make_folds(dataset, make_view(dataset, *split), [split])[0]
+        return Resampler().folds(dataset, [split])[0]
 
     @property
     def x(self) -> np.ndarray:
@@ -68,10 +69,14 @@ class Workload:
     def y(self) -> np.ndarray:
         return self.fold.train.target
 
+    @cached_property
+    def _starts(self) -> np.ndarray:
+        inputs = np.arange(self.sizes[0], dtype=np.int32)
+        starts = [Start(np.uint32(seed), inputs) for seed in range(SEEDS)]
+        return np.stack([initial_parameters(self.sizes[1:], start) for start in starts])
+
     def initial(self, networks: int) -> np.ndarray:
-        inputs, gain = np.arange(self.sizes[0])[None], self.settings().first_gain
-        starts = [initial_parameters(self.sizes, seed, inputs, gain) for seed in range(SEEDS)]
-        return np.concatenate(starts)[np.arange(networks) % SEEDS]
+        return self._starts[np.arange(networks) % SEEDS]
 
 
 class Side(NamedTuple):

@@ -2,12 +2,24 @@ import os
 import pickle
 import subprocess
 import sys
+from contextlib import closing
 
 import jax
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from jaxga.core.setup import open_run
+from jaxga.engine.devices import TUNING, Devices, find_devices
+from jaxga.engine.engine import Engine
+from jaxga.engine.runner import ChunkRunner
+from jaxga.paper.protocol import preset_named
+from jaxga.resampling.resampler import Resampler
+from jaxga.resampling.splits import Split
+from jaxga.tables.convert import to_dataset
+
+# Workers share one card, so none may reserve most of it. JAX reads this at its first computation.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 # Shapes that only match by broadcasting across ranks are a mistake here.
 jax.config.update("jax_numpy_rank_promotion", "raise")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
@@ -32,6 +44,48 @@ def planted():
         return X, (X[:, :2].sum(axis=1) + noise * rng.normal(size=rows) > 0).astype(int)
 
     return make
+
+
+@pytest.fixture
+def fold_of():
+    """A maker of folds that train on the first rows of a table, and test on the rest."""
+
+    def make(X, y, train=90, scale=True, **more):
+        split = Split(*np.split(np.arange(len(y)), [train]))
+        return Resampler(scale=scale).folds(to_dataset(X, y, **more), [split])[0]
+
+    return make
+
+
+@pytest.fixture
+def card():
+    """This machine's first device, driven as a GPU would be."""
+    return Devices(tuple(jax.local_devices()[:1]), 2, TUNING["gpu"])
+
+
+@pytest.fixture
+def results_of():
+    """Runs jobs on an engine of their own. Returns what each gave back, in their order."""
+
+    def run(family, readout, folds, jobs, devices=None, expected=8):
+        with closing(Engine(devices or find_devices())) as engine:
+            runner = ChunkRunner(engine, family, readout, folds, expected)
+            runner.prepare(jobs)
+            found = {p: v for done in runner.run(jobs) for p, v in zip(*done, strict=True)}
+        return [found[position] for position in range(len(jobs))]
+
+    return run
+
+
+@pytest.fixture
+def perform():
+    """Calls a procedure of the core, such as `evolve`, inside a run of its own."""
+
+    def call(procedure, dataset, options, *more):
+        with open_run(dataset, options, preset_named(options.preset)) as run:
+            return procedure(run, dataset, options, *more)
+
+    return call
 
 
 @pytest.fixture

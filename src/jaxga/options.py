@@ -60,15 +60,15 @@ class NetworkOptions:
         "--seed", int, "Default: 0, or 7 under the preset.", low=0, high=2**32 - 1
     )
     n_jobs: int | None = option(
-        "--devices", int, "How many accelerators, or CPU cores, to use. Default: all.", high=4096
+        "--devices", int, "The most accelerators, or CPU cores, to use. Default: all.", high=4096
     )
     precision: str | None = option(
-        "--precision", str, "Of matrix products on an accelerator. Default: float32.",
-        choices=("float32", "tensorfloat32"),
+        "--precision", str, "Default: auto, which is float16 where the GPU kernel allows.",
+        choices=("auto", "float16", "float32", "tensorfloat32"),
     )  # fmt: skip
     engine: str | None = option(
-        "--engine", str, "fused is a Triton kernel not yet run on hardware. Default: xla.",
-        choices=("xla", "fused"),
+        "--engine", str, "Default: auto, the fused GPU kernel where it can run, and else xla.",
+        choices=("auto", "xla", "fused"),
     )  # fmt: skip
     checkpoint: str | PathLike | None = option(None, str, "A file that keeps the scores.")
 
@@ -223,7 +223,7 @@ def check(options: Any, *, flags: bool = False) -> None:
     if given.get("search") == "exhaustive":
         clashes += [("search", name) for name in options.genetic_options]
     if given.get("estimator", "ann") != "ann" and isinstance(options, SearchOptions):
-        clashes += [("estimator", name) for name in _NETWORK_ONLY]
+        clashes += [("estimator", name) for name in _NETWORK_ONLY if given.get(name) != "auto"]
     for first, second in clashes:
         if first in given and second in given:
             raise JaxgaError(

@@ -1,39 +1,98 @@
-"""A subset of genes as a small hashable value, whose size follows the subset and not the table."""
+"""Subsets of genes as rows of integers, whose size follows the subsets and not the table."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
-from jaxtyping import Bool, Int
+from jaxtyping import Bool, Int, Int32
 
-Subset = bytes
-"""The chosen genes in rising order, as little-endian int32."""
+from jaxga import limits
+from jaxga.arrays import Keys, mixed
 
-_INDEX = np.dtype("<i4")
+Subsets = Int32[np.ndarray, "subsets width"]
+"""Each row holds its chosen genes in rising order, and then -1."""
+Masks = Bool[np.ndarray, "*subsets genes"]
 
-
-def subset_of(genes: Iterable[int]) -> Subset:
-    return np.unique(np.fromiter(genes, _INDEX)).tobytes()
-
-
-def genes_of(subset: Subset) -> Int[np.ndarray, " chosen"]:
-    return np.frombuffer(subset, _INDEX)
+_GENE_KEYS = np.append(mixed(np.arange(limits.MAX_COLUMNS)), np.uint64(0))
 
 
-def size_of(subset: Subset) -> int:
-    return len(subset) // _INDEX.itemsize
+def subsets_of(gene_lists: Iterable[Collection[int] | np.ndarray]) -> Subsets:
+    """
+    >>> subsets_of([{4, 1}, [2]]).tolist()
+    [[1, 4], [2, -1]]
+    """
+    rows = [sorted(genes) for genes in gene_lists]
+    genes = np.array([gene for row in rows for gene in row], np.int32)
+    return packed(genes, np.array([len(row) for row in rows], int))
 
 
-def from_masks(masks: Bool[np.ndarray, "subsets genes"]) -> list[Subset]:
-    count, width = masks.shape
-    chosen = np.flatnonzero(masks)
-    packed = (chosen % width).astype(_INDEX).tobytes()
-    ends = np.searchsorted(chosen, np.arange(count + 1) * width) * _INDEX.itemsize
-    return [packed[start:end] for start, end in pairwise(ends.tolist())]
+def whole(genes: int) -> Subsets:
+    """The one subset that holds every gene."""
+    return np.arange(genes, dtype=np.int32)[None]
 
 
-def to_masks(subsets: Sequence[Subset], genes: int) -> Bool[np.ndarray, "subsets genes"]:
-    masks = np.zeros((len(subsets), genes), bool)
-    owners = np.repeat(np.arange(len(subsets)), [size_of(subset) for subset in subsets])
-    masks[owners, genes_of(b"".join(subsets))] = True
-    return masks
+def packed(genes: Int[np.ndarray, " all"], sizes: Int[np.ndarray, " subsets"]) -> Subsets:
+    """Subsets from their genes, one subset's after another's."""
+    subsets = np.full((len(sizes), sizes.max(initial=0)), -1, np.int32)
+    subsets[np.arange(subsets.shape[1]) < sizes[:, None]] = genes
+    return subsets
+
+
+def spans(
+    first: Int[np.ndarray, "subsets width"], lengths: Int[np.ndarray, "subsets width"]
+) -> Subsets:
+    """Subsets made of runs of numbers, such as the inputs of each gene.
+
+    >>> spans(np.array([[0, 5]]), np.array([[2, 3]])).tolist()
+    [[0, 1, 5, 6, 7]]
+    """
+    flat = lengths.ravel()
+    offsets = np.repeat(first.ravel() - (flat.cumsum() - flat), flat)
+    return packed(offsets + np.arange(len(offsets)), lengths.sum(axis=1))
+
+
+def rising(genes: Int[np.ndarray, "subsets width"]) -> Subsets:
+    """Subsets from rows of genes and padding in any order."""
+    return np.sort(genes.astype(np.uint32), axis=1).view(np.int32)
+
+
+def joined(parts: Sequence[Subsets]) -> Subsets:
+    width = max(part.shape[1] for part in parts)
+    return np.concatenate([fitted(part, width) for part in parts])
+
+
+def fitted(subsets: Subsets, width: int) -> Subsets:
+    """With padding added or taken away."""
+    if subsets.shape[1] >= width:
+        return subsets[:, :width]
+    wider = np.full((len(subsets), width), -1, np.int32)
+    wider[:, : subsets.shape[1]] = subsets
+    return wider
+
+
+def sizes_of(subsets: Subsets) -> Int[np.ndarray, " subsets"]:
+    return mask_sizes(subsets >= 0)
+
+
+def mask_sizes(masks: Masks) -> Int[np.ndarray, "*subsets"]:
+    # `sum` is several times slower over a short last axis.
+    return np.einsum("...g->...", masks.view(np.uint8), dtype=np.int32)
+
+
+def from_masks(masks: Masks) -> Subsets:
+    return packed(np.flatnonzero(masks) % masks.shape[1], mask_sizes(masks))
+
+
+def to_masks(subsets: Subsets, genes: int) -> Masks:
+    masks = np.zeros((len(subsets), genes + 1), bool)
+    masks[np.arange(len(subsets))[:, None], subsets] = True
+    return masks[:, :-1]
+
+
+def keys_of(subsets: Subsets) -> Keys:
+    """A subset's key is the sum of its genes' keys, whatever its padding."""
+    return np.einsum("sg->s", _GENE_KEYS.take(subsets))
+
+
+def mask_keys(masks: Masks) -> Keys:
+    """The keys of the subsets that these masks stand for."""
+    return np.einsum("...g,g->...", masks, _GENE_KEYS[: masks.shape[-1]])

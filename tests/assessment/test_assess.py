@@ -61,12 +61,14 @@ def test_the_permutation_test_counts_searches_that_score_as_high(planted):
     assert noise.p_value == ((null >= noise.result.search_score - 1e-9).sum() + 1) / 10 > 0.1
 
 
-def test_nothing_learns_from_the_rows_that_judge_it(planted):
+def test_nothing_learns_from_the_rows_that_judge_it(planted, perform):
     X, y = planted(rows=200, columns=14)
     spoilt, other = X.copy(), y.copy()
     spoilt[150:], other[150:] = 1e6 * X[150:], 1 - y[150:]
     first, second = (
-        evolve(replace(to_dataset(*table), test_rows=50), SearchOptions(), AssessmentOptions())
+        perform(
+            evolve, replace(to_dataset(*table), test_rows=50), SearchOptions(), AssessmentOptions()
+        )
         for table in ((X, y), (spoilt, other))
     )
     assert repr((first.subsets, first.rankings)) == repr((second.subsets, second.rankings))
@@ -116,12 +118,12 @@ def test_a_time_series_splitter_makes_the_outer_folds_look_forward():
     assert (found.splits, found.verdict) == ("5 outer folds, forward in time", "no signal")
 
 
-def test_test_rows_that_prove_nothing_are_refused(planted):
+def test_test_rows_that_prove_nothing_are_refused(planted, perform):
     X, y = planted()
 
     def run(rows, **more):
         dataset = replace(to_dataset(X[rows], y[rows], **more), test_rows=30)
-        evolve(dataset, SearchOptions(), AssessmentOptions())
+        perform(evolve, dataset, SearchOptions(), AssessmentOptions())
 
     with pytest.raises(JaxgaError, match="a class"):
         run(np.argsort(y))

@@ -23,7 +23,7 @@ def answer(done):
 
 def stored(out):
     with suppress(sqlite3.Error), closing(sqlite3.connect(out / folder.SCORES)) as db:
-        return db.execute("SELECT count(*) FROM scores").fetchone()[0]
+        return db.execute("SELECT total(length(keys)) / 8 FROM blocks").fetchone()[0]
     return 0
 
 

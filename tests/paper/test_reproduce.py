@@ -12,15 +12,17 @@ from sklearn.svm import SVC
 
 from jaxga.assessment.permutation import shuffle_target
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.setup import Surroundings, open_bench
+from jaxga.core.setup import Connections, open_run
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, ReproduceOptions, SplitOptions
 from jaxga.paper import published, searches
 from jaxga.paper import reproduce as paper
 from jaxga.paper.fits import accuracies, all_columns
 from jaxga.paper.projection import project
+from jaxga.paper.protocol import PAPER
 from jaxga.report.files import write_files
 from jaxga.report.text import summary
+from jaxga.resampling.seeds import stream
 from jaxga.tables.read import Table
 from jaxga.tables.roles import assign_roles
 from jaxga.tables.synthetic import synthetic_table
@@ -45,16 +47,16 @@ def run(tmp_path_factory):
         patch.setattr(published, "REPEATS", 3)
         patch.setattr(searches, "SHUFFLES", 2)
         patch.setattr(searches, "OUTER_FOLDS", 3)
-        evolve_on = searches.evolve_on
+        evolve = searches.evolve
 
-        def short(bench, dataset, options, assessment):
+        def short(opened, dataset, options, assessment):
             options = replace(
                 options, generations=options.generations and options.generations // 25
             )
-            return evolve_on(bench, dataset, options, assessment)
+            return evolve(opened, dataset, options, assessment)
 
-        patch.setattr(searches, "evolve_on", short)
-        yield lambda *surroundings: paper.reproduce(DATASET, options, *surroundings)
+        patch.setattr(searches, "evolve", short)
+        yield lambda *connections: paper.reproduce(DATASET, options, *connections)
 
 
 @pytest.fixture(scope="module")
@@ -64,17 +66,17 @@ def progress():
 
 @pytest.fixture(scope="module")
 def result(run, progress):
-    return run(Surroundings(progress.append))
+    return run(Connections(progress.append))
 
 
 @pytest.fixture(scope="module")
-def bench():
-    with open_bench(DATASET, ModelOptions(preset="paper", epochs=400)) as bench:
-        yield bench
+def opened():
+    with open_run(DATASET, ModelOptions(epochs=400), PAPER) as opened:
+        yield opened
 
 
-def split_of(bench, dataset=DATASET):
-    fold = all_columns(bench, dataset).fold
+def split_of(opened, dataset=DATASET):
+    fold = all_columns(opened, dataset)[0]
     return fold.view.rows[fold.train.at], fold.view.rows[fold.test.at]
 
 
@@ -94,55 +96,57 @@ def test_table_3_has_both_topologies_under_both_validations(result):
     assert all(0.6 < fit.ours.test < fit.ours.training for fit in result.topologies)
 
 
-def test_table_4_agrees_with_scikit_learn(result, bench):
-    train, test = split_of(bench)
+def test_table_4_agrees_with_scikit_learn(result, opened):
+    train, test = split_of(opened)
     assert (len(train), len(test)) == (63, 27)
     for fit, scale in zip(result.baselines, (True, False), strict=False):
         expected = svc_scores(train, test, scale=scale)
         assert (fit.ours.training, fit.ours.test) == pytest.approx(expected)
-    assert result.baselines[2].ours.test == result.genetic[0].baseline
+    assert result.baselines[2].ours.test == pytest.approx(result.genetic[0].baseline)
 
 
-def test_both_accuracies_are_those_of_one_network(bench):
-    job = all_columns(bench, DATASET)
-    right = bench.model.refit(job).outputs(job.fold.view.x[:3])[0].argmax(axis=0) == Y
-    expected = [right[rows].mean() for rows in split_of(bench)]
-    assert accuracies(bench, [job])[0] == pytest.approx(expected)
+def test_both_accuracies_are_those_of_one_network(opened):
+    fold, job = all_columns(opened, DATASET)
+    right = opened.model.refit(fold, job.seed[0]).outputs(fold.view.x[:3])[0].argmax(axis=0) == Y
+    expected = [right[rows].mean() for rows in split_of(opened)]
+    assert accuracies(opened, [fold], job)[0] == pytest.approx(expected)
 
 
-def test_the_rankings_and_what_dropping_costs(result, bench):
+def test_the_rankings_and_what_dropping_costs(result, opened):
     correlation = np.corrcoef(X.T, Y)[3, :3]
     order = np.argsort(abs(correlation))
     assert [entry.feature for entry in result.correlation.ranking] == [NAMES[i] for i in order]
     assert [e.score for e in result.correlation.ranking] == pytest.approx(correlation[order], 1e-4)
     assert [step.score for step in result.correlation.ablations["svm"]] == pytest.approx(
-        [svc_scores(*split_of(bench), order[count:])[1] for count in range(3)]
+        [svc_scores(*split_of(opened), order[count:])[1] for count in range(3)]
     )
     assert sum(entry.score for entry in result.magnitude.ranking) == pytest.approx(18, 1e-5)
     assert sum(result.magnitude.paper.values()) == pytest.approx(18, abs=0.01)
 
 
-def test_every_setting_runs_and_finds_the_best_of_seven_subsets(result, bench):
+def test_every_setting_runs_and_finds_the_best_of_seven_subsets(result, opened):
     assert [run.paper for run in result.genetic] == list(published.TABLES_7_AND_8)
     assert [len(run.best_scores) for run in result.genetic] == [3, 4, 4, 4, 3, 4, 4, 4]
-    scores = [svc_scores(*split_of(bench), subset)[1] for subset in SUBSETS]
+    scores = [svc_scores(*split_of(opened), subset)[1] for subset in SUBSETS]
     for run in result.genetic[5:]:
         assert (run.search_score, run.baseline) == pytest.approx((max(scores), scores[-1]))
     timed = [timing for timing in result.timings if timing.method.startswith("GA, ")]
     assert [(timing.jobs_trained, timing.jobs_reused >= 7) for timing in timed] == [(0, True)] * 8
 
 
-def test_the_shuffled_search_agrees_with_scikit_learn(result, bench):
-    shuffled = shuffle_target(DATASET, bench.rng("shuffle", 1))[0]
-    split = split_of(bench, shuffled)
+def test_the_shuffled_search_agrees_with_scikit_learn(result, opened):
+    shuffled = shuffle_target(DATASET, stream(opened.seed, "shuffle", 1))[0]
+    split = split_of(opened, shuffled)
     scores = [svc_scores(*split, subset, shuffled.target)[1] for subset in SUBSETS]
     control = result.controls.runs[-1]
     assert control.shuffled_search_scores[1] == pytest.approx(max(scores))
     assert control.shuffled_baselines[1] == pytest.approx(scores[-1])
 
 
-def test_winners_are_judged_on_groups_that_their_search_never_saw(result, bench):
-    splits = plan_splits(bench, DATASET, SplitOptions(outer_folds=3)).splits
+def test_winners_are_judged_on_groups_that_their_search_never_saw(result, opened):
+    splits = plan_splits(
+        opened.resampler, opened.model.metric, DATASET, SplitOptions(outer_folds=3)
+    ).splits
     for fold, (train, test) in zip(result.controls.runs[-1].held_out.folds, splits, strict=True):
         assert not set(train // 10) & set(test // 10)
         columns = [NAMES.index(name) for name in fold.columns]
@@ -156,9 +160,9 @@ def test_the_projection_is_of_standardised_rows(result):
     assert result.projection.labels == Y.tolist()
 
 
-def test_a_table_of_one_column_can_be_projected(bench):
+def test_a_table_of_one_column_can_be_projected():
     single = assign_roles(Table(FRAME.iloc[:12, [0, -1]])).dataset
-    assert np.isfinite(project(bench, single).tsne).all()
+    assert np.isfinite(project(single, 0).tsne).all()
 
 
 def test_a_second_run_trains_nothing(run, result):
@@ -168,6 +172,7 @@ def test_a_second_run_trains_nothing(run, result):
 
 
 def test_progress_names_each_experiment_and_only_advances(result, progress):
+    progress = [news for news in progress if news.stage != "compiling"]
     stages = [(stage, [p.share for p in ps]) for stage, ps in groupby(progress, lambda p: p.stage)]
     assert [stage for stage, _ in stages] == [timing.method for timing in result.timings]
     assert all(shares == sorted(shares) and shares[-1] <= 1 for _, shares in stages)

@@ -9,12 +9,15 @@ from scipy.stats.contingency import association
 from jaxga import (
     CorrelationSelector,
     MagnitudeSelector,
+    NetworkSettings,
+    PopulationTrainer,
     correlation,
     correlation_kernel,
     magnitude_measure,
 )
 from jaxga.core import rank as core
 from jaxga.options import ModelOptions, RankOptions, SplitOptions
+from jaxga.resampling.seeds import model_seeds
 from jaxga.tables.convert import to_dataset
 
 
@@ -78,21 +81,40 @@ def test_magnitude_finds_planted_columns_and_reports_its_spread(planted):
     assert all(0 < entry.spread < entry.score for entry in selector.result_.ranking)
 
 
-def test_scouts_find_a_pure_interaction_in_a_wide_table():
+def test_a_text_columns_magnitude_is_the_sum_over_its_levels(planted):
+    X, y = planted(columns=2)
+    frame = pd.DataFrame({"a": X[:, 0], "site": list("xyz") * 50, "b": X[:, 1]})
+    settings, seeds = NetworkSettings(balanced=True), model_seeds(0, "magnitude", 20)
+    trained = PopulationTrainer(settings).train(frame, y, seeds=seeds)
+    expected = np.bincount(trained.columns, magnitude_measure(trained.kernels).mean(axis=0))
+    np.testing.assert_allclose(MagnitudeSelector().fit(frame, y).scores_, expected, rtol=1e-2)
+
+
+def test_neighbouring_seeds_share_no_network():
+    assert not set(model_seeds(0, "magnitude", 20)) & set(model_seeds(1, "magnitude", 20))
+
+
+def test_scouts_find_a_pure_interaction_in_a_wide_table(perform):
     X = np.random.default_rng(0).normal(size=(500, 200))
     dataset = to_dataset(X, X[:, 17] * X[:, 123] > 0)
-    result = core.rank(dataset, ModelOptions(), RankOptions(method="scout"))
+    result = perform(
+        core.rank, dataset, ModelOptions(), RankOptions(method="scout"), SplitOptions()
+    )
     assert {entry.feature for entry in result.ranking[:2]} == {"x17", "x123"}
     assert 0.99 < result.pair_coverage < 1
 
 
-def test_a_held_out_ablation_ranks_inside_each_fold():
+def test_a_held_out_ablation_ranks_inside_each_fold(perform):
     """On noise, the top of a ranking that saw the test rows would score far above chance."""
     options, scores = RankOptions(ablate=145), []
     for seed in range(6):
         dataset = to_dataset(np.random.default_rng(seed).normal(size=(60, 150)), np.arange(60) % 2)
-        honest = core.rank(dataset, ModelOptions("svm"), options, SplitOptions(outer_folds=3))
-        paper = core.rank(dataset, ModelOptions("svm", preset="paper"), options)
+        honest = perform(
+            core.rank, dataset, ModelOptions("svm"), options, SplitOptions(outer_folds=3)
+        )
+        paper = perform(
+            core.rank, dataset, ModelOptions("svm", preset="paper"), options, SplitOptions()
+        )
         scores.append([each.ablation.steps[-1].score for each in (honest, paper)])
     assert (honest.ablation.held_out, paper.ablation.held_out) == (True, False)
     assert np.mean(scores, axis=0) == pytest.approx([0.5, 0.75], abs=0.08)

@@ -76,7 +76,9 @@ def write(tmp_path, frame):
 @pytest.fixture
 def provenance():
     settings = {"epochs": 12, "keep": ["<script>"], "network": {"hidden": [16, 16]}}
-    return Provenance(settings, 3, "2 CPU cores", {"jax": "0.1.2"}, 9, 1, {"search": 0.5})
+    return Provenance(
+        settings, 3, "2 CPU cores", "xla", "float32", {"jax": "0.1.2"}, 9, 1, {"search": 0.5}
+    )
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from jaxga.resampling.folds import make_view
-from jaxga.subsets import subset_of
+from jaxga.subsets import subsets_of
 from jaxga.tables.convert import to_dataset
 from jaxga.tables.synthetic import FEATURES, synthetic_table
 
@@ -38,8 +38,7 @@ def test_a_wild_cell_is_fenced_in_on_either_side_of_the_split():
 def test_a_text_column_is_one_gene_with_the_levels_of_the_training_rows():
     colour = ["red", "green", "blue", None] * 10 + ["violet"] * 20
     view = make_view(to_dataset(pd.DataFrame({"colour": colour, "n": range(60)}), Y), TRAIN, TEST)
-    assert view.encoder.inputs_of(subset_of([0])).tolist() == [0, 1, 2]
-    assert view.encoder.inputs_of(subset_of([1])).tolist() == [3]
+    assert view.encoder.inputs_of(subsets_of([[0], [1]])).tolist() == [[0, 1, 2], [3, -1, -1]]
     np.testing.assert_allclose(view.x[:3, 0], np.array([0, 0, 1]) - 1 / 3, atol=1e-6)
     np.testing.assert_array_equal(view.x[:3, 3], 0)
 

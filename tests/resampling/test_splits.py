@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from jaxga.errors import JaxgaError
 from jaxga.resampling.splits import draw_folds, draw_holdout, thin
-from jaxga.subsets import from_masks, to_masks
 from jaxga.tables.convert import to_dataset
 
 
@@ -57,9 +56,3 @@ def test_thinning_spares_rare_rows_and_keeps_the_class_rates():
     kept, weights = thin(dataset, rows, 500, np.random.default_rng(0))
     assert (len(kept), dataset.target[kept].sum()) == (500, 30)
     assert np.average(dataset.target[kept], weights=weights[kept]) == pytest.approx(0.003)
-
-
-@given(st.integers(0, 999), st.integers(1, 70))
-def test_masks_and_subsets_round_trip(seed, genes):
-    masks = np.random.default_rng(seed).random((9, genes)) < 0.3
-    np.testing.assert_array_equal(to_masks(from_masks(masks), genes), masks)

@@ -10,8 +10,8 @@ from sklearn.naive_bayes import MultinomialNB
 from sklearn.tree import ExtraTreeClassifier
 
 from jaxga import GeneticSelector, JaxgaError, subset_scorer
-from jaxga.fitness import bench
-from jaxga.search.driver import Searcher
+from jaxga.core.selection import Selection
+from jaxga.resampling import resampler
 from jaxga.tables.synthetic import FEATURES, PLANTED, synthetic_table
 
 
@@ -51,9 +51,10 @@ def test_the_winner_scores_the_same_alone(planted):
 
 def test_scoring_the_whole_space_up_front_changes_nothing(planted, monkeypatch):
     options = {"population": 4, "generations": 3}
-    lazy = GeneticSelector(**options).fit(*planted())
-    monkeypatch.setattr(Searcher, "_cheaper_up_front", lambda *_: True)
+    monkeypatch.setattr("jaxga.core.selection.LONG_SEARCH", 0)
     eager = GeneticSelector(**options).fit(*planted())
+    monkeypatch.setattr(Selection, "_score_up_front", lambda _: None)
+    lazy = GeneticSelector(**options).fit(*planted())
     assert (log(eager), chosen(eager)) == (log(lazy), chosen(lazy))
     assert eager.result_.provenance.jobs_trained > lazy.result_.provenance.jobs_trained
 
@@ -172,7 +173,7 @@ def test_a_checkpoint_is_reused_only_for_the_same_data_and_settings(planted, tmp
 
 
 def test_a_tall_table_is_sampled_for_the_search(planted, monkeypatch):
-    monkeypatch.setattr(bench, "SEARCH_ROWS", 150)
+    monkeypatch.setattr(resampler, "SEARCH_ROWS", 150)
     result = GeneticSelector().fit(*planted(rows=3000)).result_
     assert (result.rows, result.search_rows, result.selected) == (3000, 150, ["x0", "x1"])
 

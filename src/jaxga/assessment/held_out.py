@@ -8,11 +8,15 @@ import numpy as np
 
 from jaxga.assessment.plan import Plan
 from jaxga.assessment.verdict import interval, margin_of, verdict
-from jaxga.fitness.chance import no_column_scores
-from jaxga.resampling.folds import Job
-from jaxga.search.driver import Searcher, Task
-from jaxga.search.settings import Hints
-from jaxga.subsets import Subset, from_masks, size_of, subset_of
+from jaxga.engine.jobs import Jobs
+from jaxga.progress import OnWork
+from jaxga.resampling.seeds import model_seeds, stream
+from jaxga.scoring.chance import no_column_scores
+from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.metrics import Metric
+from jaxga.search.search import Search
+from jaxga.search.space import Space
+from jaxga.subsets import from_masks, joined, subsets_of, whole
 from jaxga.tables.dataset import Dataset
 
 RANDOM_SUBSETS = 5
@@ -50,19 +54,43 @@ class HeldOut:
     failed_fits: int
 
 
-def judge(searcher: Searcher, dataset: Dataset, plan: Plan, tasks: Sequence[Task]) -> HeldOut:
-    """`tasks` are the finished searches, one on the training rows of each split of the plan."""
-    bench, space = searcher.bench, searcher.space
-    rng, everything = bench.rng("random subsets"), subset_of(range(space.genes))
-    winners: list[Subset] = [task.search.result for task in tasks]
-    jobs = []
-    for winner, fold in zip(winners, plan.folds, strict=True):
-        sizes = np.full(RANDOM_SUBSETS, size_of(winner))
-        random = from_masks(space.draw(sizes, Hints.none(space.genes).odds, rng))
-        jobs += [Job(subset, fold, bench.seed) for subset in (winner, everything, *random)]
-    vectors = bench.fitness.vectors(bench.model, jobs, bench.reporter("assessing"))
-    scores = np.array(vectors).reshape(len(tasks), 2 + RANDOM_SUBSETS, -1)
-    chance = no_column_scores(bench.model.metric, plan.folds)
+class Judge:
+    """The model on the outer folds. It is made early, so that its programs compile meanwhile."""
+
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        model: ScoringModel,
+        dataset: Dataset,
+        plan: Plan,
+        space: Space,
+        seed: int,
+    ) -> None:
+        self.metric, self.dataset, self.plan = model.metric, dataset, plan
+        self.space, self.seed = space, seed
+        self.evaluation = evaluator.on(model, plan.folds, len(plan.folds) * (2 + RANDOM_SUBSETS))
+        self.evaluation.runner.expect([len(plan.folds[0].view.encoder.column)])
+
+    def held_out(self, searches: Sequence[Search], on_work: OnWork) -> HeldOut:
+        """`searches` have finished, one on the training rows of each split of the plan."""
+        space, rng, parts = self.space, stream(self.seed, "random subsets"), []
+        for search in searches:
+            sizes = np.full(RANDOM_SUBSETS, len(search.genes))
+            random = from_masks(space.draw(sizes, np.ones(space.genes), rng))
+            parts += [subsets_of([search.genes]), whole(space.genes), random]
+        fold = np.arange(len(searches)).repeat(2 + RANDOM_SUBSETS)
+        jobs = Jobs.of(joined(parts), fold, model_seeds(self.seed, "refit", 1))
+        scores = self.evaluation.results(jobs, on_work).reshape(
+            len(searches), 2 + RANDOM_SUBSETS, -1
+        )
+        return _summed_up(scores, self.metric, self.dataset, self.plan, searches)
+
+
+def _summed_up(
+    scores: np.ndarray, metric: Metric, dataset: Dataset, plan: Plan, searches: Sequence[Search]
+) -> HeldOut:
+    """`scores` are by fold; by winner, all columns and random subset; and by resample."""
+    chance = no_column_scores(metric, plan.folds)
     # A model that failed has learnt nothing, and scores as one with no columns does.
     failed = ~np.isfinite(scores[:, :, 0])
     scores = np.where(failed[:, :, None], chance[:, None], scores)
@@ -75,8 +103,8 @@ def judge(searcher: Searcher, dataset: Dataset, plan: Plan, tasks: Sequence[Task
     )
     table = np.stack([selected[:, 0], every[:, 0], chance[:, 0], scores[:, 2:, 0].mean(axis=1)], 1)
     means = table.mean(axis=0).tolist()
-    margin = margin_of(bench.model.metric.name, means[2])
-    names = [dataset.names_of(winner) for winner in winners]
+    margin = margin_of(metric, means[2])
+    names = [dataset.names_of(search.genes) for search in searches]
     counts = Counter(name for chosen in names for name in chosen)
     return HeldOut(
         selected=means[0],
@@ -89,10 +117,10 @@ def judge(searcher: Searcher, dataset: Dataset, plan: Plan, tasks: Sequence[Task
         margin=margin,
         verdict=verdict(gain, subset_signal, all_signal, margin),
         splits=plan.description,
-        frequency={name: count / len(tasks) for name, count in counts.most_common()},
+        frequency={name: count / len(searches) for name, count in counts.most_common()},
         folds=[
-            FoldResult(chosen, task.search.score, *row)
-            for chosen, task, row in zip(names, tasks, table.tolist(), strict=True)
+            FoldResult(chosen, search.score, *row)
+            for chosen, search, row in zip(names, searches, table.tolist(), strict=True)
         ],
         failed_fits=int(failed.sum()),
     )

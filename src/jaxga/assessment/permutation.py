@@ -1,12 +1,13 @@
 """Is there any signal? The whole search again, on shuffled labels."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxga.fitness.bench import Progress
+from jaxga.progress import OnWork
+from jaxga.resampling.seeds import stream
 from jaxga.resampling.splits import units_of
-from jaxga.search.driver import Searcher
 from jaxga.tables.dataset import Dataset
 
 _WAVE = 32
@@ -47,26 +48,23 @@ def shuffle_target(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset,
 
 
 def permutation_test(
-    searcher: Searcher, dataset: Dataset, observed: float, permutations: int
+    search_scores: Callable[[Sequence[Dataset], OnWork], list[float]],
+    dataset: Dataset,
+    observed: float,
+    permutations: int,
+    seed: int,
+    on_work: OnWork,
 ) -> PermutationTest:
     """p = (b + 1) / (N + 1), where b of the N searches reach the `observed` search score."""
-    bench, rows = searcher.bench, dataset.usable_rows
     wave = int(np.clip(_WAVE_CELLS // dataset.values.size, 1, _WAVE))
     scores: list[float] = []
     while len(scores) < permutations:
         numbers = range(permutations)[len(scores) :][:wave]
 
-        def report(progress: Progress, numbers: range = numbers) -> None:
-            share = (numbers.start + progress.share * len(numbers)) / permutations
-            bench.on_progress(Progress("permuting", share))
+        def report(share: float, numbers: range = numbers) -> None:
+            on_work((numbers.start + share * len(numbers)) / permutations)
 
-        quiet = replace(searcher, bench=replace(bench, on_progress=report))
-        shuffles = [shuffle_target(dataset, bench.rng("shuffle", number)) for number in numbers]
-        tasks = [
-            quiet.prepare(shuffled, rows, lambda share: None, repeat=True)
-            for shuffled, _ in shuffles
-        ]
-        quiet.run(tasks)
-        scores += [task.search.score for task in tasks]
-    reached = sum(score >= observed - 1e-12 * abs(observed) for score in scores)
+        shuffles = [shuffle_target(dataset, stream(seed, "shuffle", number)) for number in numbers]
+        scores += search_scores([shuffled for shuffled, _ in shuffles], report)
+    reached = sum(score >= observed - 1e-6 * abs(observed) for score in scores)
     return PermutationTest((reached + 1) / (permutations + 1), shuffles[0][1], scores)

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxga.errors import JaxgaError
-from jaxga.fitness.bench import Bench
-from jaxga.fitness.chance import no_column_scores, usable
 from jaxga.options import SplitOptions
 from jaxga.resampling.folds import Fold
+from jaxga.resampling.resampler import Resampler
+from jaxga.resampling.seeds import stream
 from jaxga.resampling.splits import Split, draw_folds, draw_holdout, require_units, row_marks
+from jaxga.scoring.chance import no_column_scores, usable
+from jaxga.scoring.metrics import Metric
 from jaxga.tables.dataset import Dataset
 
 FOLDS = 5
@@ -28,25 +30,27 @@ class Plan:
 
 
 def plan_splits(
-    bench: Bench, dataset: Dataset, options: SplitOptions, *, resample: bool = True
+    resampler: Resampler,
+    metric: Metric,
+    dataset: Dataset,
+    options: SplitOptions,
+    *,
+    resample: bool = True,
 ) -> Plan:
     """The user's own test rows; else what was asked for; else folds, unless rows are plenty."""
-    splits, description = _splits(dataset, options, bench.rng("outer"))
-    folds = bench.folds(
+    splits, description = _splits(dataset, options, stream(resampler.seed, "outer"))
+    folds = resampler.folds(
         dataset, splits, resamples=RESAMPLES if resample and len(splits) == 1 else 0
     )
-    sound = [index for index, fold in enumerate(folds) if usable(bench.model.metric, fold)]
+    sound = [index for index, fold in enumerate(folds) if usable(metric, fold)]
     if len(sound) < min(len(splits), 2):
         raise JaxgaError(
-            f"The held-out rows cannot be scored by {bench.model.metric.name}: a class, or "
+            f"The held-out rows cannot be scored by {metric.name}: a class, or "
             "variation in the target, is missing on one side. Hold out other rows."
         )
     if len(sound) < len(splits):
         description += f" ({len(splits) - len(sound)} could not be scored)"
-    if (
-        bench.model.metric.custom
-        and np.isnan(no_column_scores(bench.model.metric, folds[:1])).all()
-    ):
+    if metric.custom and np.isnan(no_column_scores(metric, folds[:1])).all():
         raise JaxgaError(
             "The scorer cannot score a model with no columns, which the verdict needs. "
             "Use one that only calls predict or predict_proba."

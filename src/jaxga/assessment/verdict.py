@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
+from jaxga.scoring.metrics import Metric
+
 MARGIN = 0.02
 """A subset is as good if it is at most this far behind; for a loss, this share of the baseline."""
 
@@ -44,14 +46,14 @@ def interval(differences: Differences, test_to_train: float, units: int) -> Inte
     return Interval(mean, mean - reach, mean + reach)
 
 
-def margin_of(metric: str, no_features: float) -> float:
-    is_loss = metric.startswith("neg_") or (metric == "custom" and no_features < 0)
+def margin_of(metric: Metric, no_features: float) -> float:
+    is_loss = metric.loss or (metric.custom and no_features < 0)
     return MARGIN * (abs(no_features) if is_loss else 1.0)
 
 
 def verdict(gain: Interval, subset_signal: Interval, all_signal: Interval, margin: float) -> str:
     """`gain` is the subset over all columns; the signals are each of them over no columns."""
-    rounding = 1e-9 * margin
+    rounding = 1e-5 * margin  # scores are float32
     if subset_signal.low <= rounding and all_signal.low <= rounding:
         return "no signal"
     if subset_signal.low > rounding and gain.low > rounding:

@@ -52,10 +52,12 @@ def evolve(
         keep = column_list(search.keep, command.dataset.names)
         search = replace(search, keep=keep or None, checkpoint=command.checkpoint)
         try:
-            command.finish(core.evolve(command.dataset, search, assessment, command.surroundings))
+            with command.open(search) as opened:
+                result = core.evolve(opened, command.dataset, search, assessment)
         except core.Interrupted as stop:
             command.show(stop.result)
             raise
+        command.finish(result)
 
 
 @app.command()
@@ -76,7 +78,9 @@ def rank(
         from jaxga.core import rank as core
 
         model = replace(model, checkpoint=command.checkpoint)
-        command.finish(core.rank(command.dataset, model, ranking, splits, command.surroundings))
+        with command.open(model) as opened:
+            result = core.rank(opened, command.dataset, model, ranking, splits)
+        command.finish(result)
 
 
 @app.command()
@@ -91,7 +95,7 @@ def reproduce(
         from jaxga.paper import reproduce as paper
 
         options = replace(options, checkpoint=command.checkpoint)
-        command.finish(paper.reproduce(command.dataset, options, command.surroundings))
+        command.finish(paper.reproduce(command.dataset, options, command.connections))
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from jaxga.cli.options import OwnSplitOptions, RunOptions, TableOptions
 from jaxga.cli.terminal import say
 from jaxga.errors import JaxgaError
+from jaxga.options import ModelOptions
 from jaxga.report import folder
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
@@ -20,7 +21,7 @@ from jaxga.tables.roles import Roles, assign_roles
 from jaxga.tables.synthetic import synthetic_table
 
 if TYPE_CHECKING:
-    from jaxga.core.setup import Surroundings
+    from jaxga.core.setup import Connections, Run
     from jaxga.report.progress import ProgressDisplay
 
 SYNTHETIC = "the built-in synthetic table"
@@ -31,7 +32,7 @@ class Command:
     table: str
     roles: Roles
     run: RunOptions
-    surroundings: "Surroundings"
+    connections: "Connections"
     display: "ProgressDisplay"
 
     @property
@@ -41,11 +42,17 @@ class Command:
     @property
     def speaks(self) -> bool:
         """In a run on several hosts, only the first process prints and writes."""
-        return self.surroundings.hosts.index == 0
+        return self.connections.hosts.index == 0
 
     @property
     def checkpoint(self) -> Path | None:
         return self.run.out and self.run.out / folder.SCORES
+
+    def open(self, options: ModelOptions) -> "AbstractContextManager[Run]":
+        from jaxga.core.setup import open_run
+        from jaxga.paper.protocol import preset_named
+
+        return open_run(self.dataset, options, preset_named(options.preset), self.connections)
 
     def show(self, result: Any) -> None:
         from jaxga.report.document import to_json
@@ -83,21 +90,21 @@ def start(
         with timed("reading"):
             roles = _read(table, reading, own, task)
         importing.result()
-        from jaxga.core.setup import Surroundings
+        from jaxga.core.setup import Connections
+        from jaxga.engine.hosts import Hosts, join_hosts
         from jaxga.report.progress import ProgressDisplay
-        from jaxga.training.hosts import Hosts, join_hosts
 
         hosts = Hosts()
         if run.coordinator:
             hosts = join_hosts(run.coordinator, run.processes, run.process_id)
         display = stack.enter_context(closing(ProgressDisplay()))
-        surroundings = Surroundings(hosts=hosts)
+        connections = Connections(hosts=hosts)
         if hosts.index == 0:
-            surroundings = Surroundings(display, hosts)
+            connections = Connections(display, hosts)
             if run.out:
                 stack.enter_context(folder.claim(run.out))
             say(f"Using {table or SYNTHETIC}.", *roles.summary, "")
-        yield Command(table or SYNTHETIC, roles, run, surroundings, display)
+        yield Command(table or SYNTHETIC, roles, run, connections, display)
 
 
 def column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:

@@ -1,18 +1,22 @@
 """Search for a subset on every row, and measure the procedure on rows that it never saw."""
 
 import math
+from collections.abc import Sequence
 
-from jaxga.assessment.held_out import HeldOut, judge
+import numpy as np
+
+from jaxga.assessment.held_out import HeldOut, Judge
 from jaxga.assessment.permutation import PermutationTest, permutation_test
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.preset import preset_named
 from jaxga.core.results import Evolution, ScoredSubset, provenance
-from jaxga.core.setup import Surroundings, make_searcher, open_bench, with_genes
-from jaxga.fitness.bench import Bench
+from jaxga.core.selection import Procedure, Selection
+from jaxga.core.setup import Run, make_procedure, with_genes
 from jaxga.options import AssessmentOptions, SearchOptions, check
-from jaxga.search.driver import Task
+from jaxga.progress import OnWork, reporter
+from jaxga.ranking.survey import Survey
+from jaxga.search.archive import SCORED, Archive
+from jaxga.search.search import Generation
 from jaxga.stopwatch import timed
-from jaxga.subsets import Subset
 from jaxga.tables.dataset import Dataset
 
 
@@ -25,73 +29,65 @@ class Interrupted(KeyboardInterrupt):
 
 
 def evolve(
-    dataset: Dataset,
-    options: SearchOptions,
-    assessment: AssessmentOptions,
-    surroundings: Surroundings | None = None,
+    run: Run, dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions
 ) -> Evolution:
-    with open_bench(dataset, options, surroundings) as bench:
-        return evolve_on(bench, dataset, options, assessment)
-
-
-def evolve_on(
-    bench: Bench, dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions
-) -> Evolution:
-    """`evolve` on a bench that is already open, whose scores other runs may share."""
     check(assessment)
     dataset = with_genes(dataset, options)
-    searcher = make_searcher(bench, dataset, options)
+    procedure, history = make_procedure(run, dataset, options), list[Generation]()
     held_out: HeldOut | None = None
     permutation: PermutationTest | None = None
-    tasks: list[Task] = []
-    interrupted = False
+    judge, row_sets, interrupted = None, [dataset.usable_rows], False
     with timed("preparing") as seconds:
-        plan = (
-            plan_splits(bench, dataset, assessment)
-            if _assessed(dataset, options, assessment)
-            else None
-        )
-        row_sets = [dataset.usable_rows, *(split.train for split in (plan.splits if plan else ()))]
+        if _assessed(run, dataset, assessment):
+            plan = plan_splits(run.resampler, run.model.metric, dataset, assessment)
+            judge = Judge(run.evaluator, run.model, dataset, plan, procedure.space, run.seed)
+            row_sets += [split.train for split in plan.splits]
+        problems = [procedure.inner_folds(dataset, rows) for rows in row_sets]
+        selection = Selection(procedure, problems, run.on_progress, history)
         try:
-            for index, rows in enumerate(row_sets):
-                on_work = bench.reporter("scouting", index, len(row_sets))
-                tasks.append(searcher.prepare(dataset, rows, on_work, repeat=index > 0))
-            searcher.run(tasks)
-            if plan:
-                held_out = judge(searcher, dataset, plan, tasks[1:])
+            selection.run()
+            search, *outer = selection.searches
+            if judge:
+                held_out = judge.held_out(outer, reporter(run.on_progress, "assessing"))
             if assessment.permutations:
-                observed = tasks[0].search.score
-                permutation = permutation_test(searcher, dataset, observed, assessment.permutations)
+                permutation = permutation_test(
+                    lambda tables, on_work: _search_scores(procedure, tables, on_work),
+                    dataset,
+                    search.score,
+                    assessment.permutations,
+                    run.seed,
+                    reporter(run.on_progress, "permuting"),
+                )
         except KeyboardInterrupt:
-            if not tasks or tasks[0].search.best is None:
+            if not selection.searches or selection.searches[0].best < 0:
                 raise
             interrupted = True
-    task = tasks[0]
-    search, ledger = task.search, task.search.ledger
-    subsets = [_scored(dataset, task, subset) for subset in ledger.estimate]
-    scouting = task.survey.scouting if task.survey else None
+    search, survey = selection.searches[0], next(iter(selection.surveys), None)
+    archive, entries = search.archive, search.archive.entries(search.place)
+    subsets = _scored(dataset, archive, entries)
+    best_by_size = archive.best_by_size(entries[archive.status[entries] == SCORED])
     result = Evolution(
         features=list(dataset.names),
         rows=len(dataset.usable_rows),
-        selected=dataset.names_of(search.result),
-        metric=bench.model.metric.name,
+        selected=dataset.names_of(search.genes),
+        metric=run.model.metric.name,
         search_score=search.score,
-        search="exhaustive" if searcher.settings.exhaustive else "genetic",
-        generations=len(search.history),
+        search="exhaustive" if procedure.strategy.exhaustive else "genetic",
+        generations=len(history),
         subsets_evaluated=len(subsets),
         subsets_failed=sum(subset.status == "failed" for subset in subsets),
-        folds_skipped=task.trials.skipped,
-        search_rows=len(task.trials.rows),
-        pair_coverage=scouting.pair_coverage if scouting else None,
+        folds_skipped=problems[0].skipped,
+        search_rows=len(problems[0].rows),
+        pair_coverage=survey.scouting.pair_coverage if survey and survey.scouting else None,
         held_out=held_out,
         permutation=permutation,
-        best_by_size=[_scored(dataset, task, s) for s in ledger.best_by_size(ledger.by_fold)],
-        rankings=_rankings(dataset, task),
-        history=search.history,
+        best_by_size=_scored(dataset, archive, best_by_size),
+        rankings=_rankings(dataset, survey),
+        history=history,
         subsets=subsets,
         interrupted=interrupted,
         provenance=provenance(
-            bench, seconds, options, assessment, search_settings=searcher.settings
+            run, seconds, options, assessment, search_settings=procedure.strategy
         ),
     )
     if interrupted:
@@ -99,23 +95,35 @@ def evolve_on(
     return result
 
 
-def _assessed(dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions) -> bool:
+def _assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:
     if dataset.test_rows or assessment.outer_folds or assessment.holdout:
         return True
-    return assessment.outer_folds is None and preset_named(options.preset).assess
+    return assessment.outer_folds is None and run.preset.assess
 
 
-def _scored(dataset: Dataset, task: Task, subset: Subset) -> ScoredSubset:
-    ledger = task.search.ledger
-    score = ledger.estimate[subset]
-    status = "failed" if score == -math.inf else "scored" if subset in ledger.by_fold else "dropped"
-    return ScoredSubset(dataset.names_of(subset), score if status == "scored" else math.nan, status)
+def _search_scores(procedure: Procedure, tables: Sequence[Dataset], on_work: OnWork) -> list[float]:
+    problems = [procedure.inner_folds(table, table.usable_rows) for table in tables]
+    selection = Selection(
+        procedure, problems, lambda news: on_work(news.share * (news.stage == "searching"))
+    )
+    selection.run()
+    return [search.score for search in selection.searches]
 
 
-def _rankings(dataset: Dataset, task: Task) -> dict[str, list[float]]:
+def _scored(dataset: Dataset, archive: Archive, entries: np.ndarray) -> list[ScoredSubset]:
+    described = []
+    for entry in entries.tolist():
+        score, status = float(archive.estimate[entry]), "scored"
+        if score == -math.inf or archive.status[entry] != SCORED:
+            score, status = math.nan, "failed" if score == -math.inf else "dropped"
+        described.append(ScoredSubset(dataset.names_of(archive.genes(entry)), score, status))
+    return described
+
+
+def _rankings(dataset: Dataset, survey: Survey | None) -> dict[str, list[float]]:
     by_gene = {}
-    if task.survey:
-        by_gene["correlation"] = task.survey.correlation
-        if task.survey.scouting:
-            by_gene["scout"] = task.survey.scouting.score
+    if survey:
+        by_gene["correlation"] = survey.correlation
+        if survey.scouting:
+            by_gene["scout"] = survey.scouting.score
     return {name: scores[dataset.gene_of_column].tolist() for name, scores in by_gene.items()}

@@ -6,13 +6,13 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxga.errors import JaxgaError
-from jaxga.fitness.bench import Bench
-from jaxga.fitness.fitness import Fitted
-from jaxga.fitness.metrics import Outputs, log_probabilities
 from jaxga.resampling.encoding import Encoder
-from jaxga.resampling.folds import Job
+from jaxga.resampling.resampler import Resampler
+from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Split
-from jaxga.subsets import subset_of
+from jaxga.scoring.evaluator import Fitted, ScoringModel
+from jaxga.scoring.formulas import log_probabilities
+from jaxga.scoring.metrics import Outputs
 from jaxga.tables.dataset import Dataset
 
 Values = Float[np.ndarray, "chosen rows"]
@@ -43,7 +43,9 @@ class Predictor:
         return self.model.outputs(x[:-1], needs)
 
 
-def refit(bench: Bench, dataset: Dataset, columns: Int[np.ndarray, " chosen"]) -> Predictor:
+def refit(
+    model: ScoringModel, resampler: Resampler, dataset: Dataset, columns: Int[np.ndarray, " chosen"]
+) -> Predictor:
     chosen = replace(
         dataset,
         values=dataset.values[columns],
@@ -51,8 +53,8 @@ def refit(bench: Bench, dataset: Dataset, columns: Int[np.ndarray, " chosen"]) -
         levels=tuple(dataset.levels[column] for column in columns),
     )
     rows = dataset.usable_rows
-    (fold,) = bench.folds(chosen, [Split(rows, rows[:0])])
-    model = bench.model.refit(Job(subset_of(range(len(columns))), fold, bench.seed))
+    (fold,) = resampler.folds(chosen, [Split(rows, rows[:0])])
+    fitted = model.refit(fold, int(model_seeds(resampler.seed, "refit", 1)[0]))
     empty = np.empty((len(dataset.names), 0))
     like = Dataset(empty, dataset.names, dataset.levels, np.empty(0), dataset.classes)
-    return Predictor(like, columns, fold.view.encoder, model)
+    return Predictor(like, columns, fold.view.encoder, fitted)

@@ -1,40 +1,30 @@
-"""The two sets of defaults that options override: jaxga's own, and the paper's protocol."""
+"""A set of defaults that options override. As it stands, a `Preset` holds jaxga's own."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, TypeVar
 
-from jaxga.fitness.bench import INNER_FOLDS
-from jaxga.search.settings import SearchSettings
-from jaxga.training.settings import NetworkSettings
+from jaxga.models.network.settings import NetworkSettings
+from jaxga.resampling.resampler import INNER_FOLDS
+from jaxga.search.guided import GuidedSearch
+from jaxga.search.strategy import Strategy
+
+Settings = TypeVar("Settings", bound=Any)
 
 
 @dataclass(frozen=True)
 class Preset:
     network: NetworkSettings = field(default_factory=NetworkSettings)
-    search: SearchSettings = field(default_factory=SearchSettings)
+    search: Strategy = field(default_factory=GuidedSearch)
     cv: int | float = INNER_FOLDS
     seed: int = 0
     class_metric: str = "balanced_accuracy"
     depth: str = "all"
     assess: bool = True
+    enumerates: bool = True
+    """Whether a table with few subsets has them all tried, unless a GA option is given."""
 
 
-PAPER = Preset(
-    network=NetworkSettings(
-        hidden=(18, 16, 8),
-        epochs=10_000,
-        learning_rate=0.0008,
-        weight_decay=0.0003,
-        anneal=False,
-        batch_rows=None,
-    ),
-    search=SearchSettings(population=60, generations=100, tournament_share=0.6, plain=True),
-    cv=0.3,
-    seed=7,
-    class_metric="accuracy",
-    depth="first",
-    assess=False,
-)
-
-
-def preset_named(name: str | None) -> Preset:
-    return PAPER if name == "paper" else Preset()
+def overridden(settings: Settings, options: object, **more: object) -> Settings:
+    """`settings` with every option of the same name that was given."""
+    given = {f.name: getattr(options, f.name, None) for f in fields(settings)}
+    return replace(settings, **{k: v for k, v in given.items() if v is not None}, **more)

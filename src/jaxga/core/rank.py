@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.preset import preset_named
 from jaxga.core.results import Ablation, AblationStep, RankedFeature, Ranking, provenance
-from jaxga.core.setup import Surroundings, open_bench
+from jaxga.core.setup import Run
+from jaxga.engine.jobs import Jobs
 from jaxga.errors import JaxgaError
-from jaxga.fitness.bench import Bench
-from jaxga.fitness.fitness import OnWork
 from jaxga.options import ModelOptions, RankOptions, SplitOptions, check
+from jaxga.progress import OnWork, reporter
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
-from jaxga.ranking.magnitude import MagnitudeModel
-from jaxga.ranking.scouting import scout
-from jaxga.resampling.folds import Job, make_folds, make_view
-from jaxga.resampling.splits import Rows, Split
+from jaxga.ranking.magnitude import MagnitudeModel, by_gene
+from jaxga.resampling.folds import training_fold
+from jaxga.resampling.seeds import model_seeds
+from jaxga.resampling.splits import Rows
+from jaxga.scoring.chance import scorable
 from jaxga.stopwatch import timed
-from jaxga.subsets import subset_of
+from jaxga.subsets import subsets_of, whole
 from jaxga.tables.dataset import Dataset
 
 
@@ -39,23 +39,11 @@ class _Order:
 
 
 def rank(
-    dataset: Dataset,
-    model: ModelOptions,
-    options: RankOptions,
-    splits: SplitOptions | None = None,
-    surroundings: Surroundings | None = None,
+    run: Run, dataset: Dataset, model: ModelOptions, options: RankOptions, splits: SplitOptions
 ) -> Ranking:
-    with open_bench(dataset, model, surroundings) as bench:
-        return rank_on(bench, dataset, model, options, splits or SplitOptions())
-
-
-def rank_on(
-    bench: Bench, dataset: Dataset, model: ModelOptions, options: RankOptions, splits: SplitOptions
-) -> Ranking:
-    """`rank` on a bench that is already open, whose scores other runs may share."""
     check(options)
     check(splits)
-    names, preset = dataset.names, preset_named(model.preset)
+    names, preset = dataset.names, run.preset
     if options.ablate >= len(names):
         raise JaxgaError(f"--ablate must leave a column: at most {len(names) - 1} here.")
     if options.ablate and splits.outer_folds == 0:
@@ -65,14 +53,14 @@ def rank_on(
     depth = options.depth or preset.depth
     with timed("ranking") as seconds:
         order = _order(
-            bench, dataset, dataset.usable_rows, options, depth, bench.reporter("ranking")
+            run, dataset, dataset.usable_rows, options, depth, reporter(run.on_progress, "ranking")
         )
         ablation = None
         if options.ablate:
             held_out = bool(
                 preset.assess or splits.outer_folds or splits.holdout or dataset.test_rows
             )
-            ablation = _ablate(bench, dataset, order, options, depth, splits if held_out else None)
+            ablation = _ablate(run, dataset, order, options, depth, splits if held_out else None)
     ranking = [
         RankedFeature(
             names[gene],
@@ -82,13 +70,13 @@ def rank_on(
         )
         for gene in order.strongest_first.tolist()
     ]
-    origin = provenance(bench, seconds, model, options, splits)
+    origin = provenance(run, seconds, model, options, splits)
     rows = len(dataset.usable_rows)
     return Ranking(options.method, rows, ranking, order.pair_coverage, ablation, origin)
 
 
 def _order(
-    bench: Bench, dataset: Dataset, rows: Rows, options: RankOptions, depth: str, on_work: OnWork
+    run: Run, dataset: Dataset, rows: Rows, options: RankOptions, depth: str, on_work: OnWork
 ) -> _Order:
     no_twins = np.full(dataset.gene_count, -1)
     if options.method == "correlation" or options.redundant:
@@ -96,10 +84,12 @@ def _order(
     if options.method == "correlation":
         order = _Order(target_correlation(dataset, rows, basis), no_twins)
     elif options.method == "scout":
-        scouting = scout(bench, *bench.sample(dataset, rows), on_work)
+        (scouting,) = run.scouts.scout(
+            [training_fold(*run.resampler.sample(dataset, rows))], on_work
+        )
         order = _Order(scouting.score, no_twins, pair_coverage=scouting.pair_coverage)
     else:
-        magnitudes = _magnitudes(bench, dataset, rows, options.networks, depth, on_work)
+        magnitudes = _magnitudes(run, dataset, rows, options.networks, depth, on_work)
         order = _Order(magnitudes.mean(axis=0), no_twins, magnitudes.std(axis=0))
     if options.redundant:
         order.twin = redundant_with(basis, order.strongest_first, options.redundant)
@@ -107,15 +97,13 @@ def _order(
 
 
 def _magnitudes(
-    bench: Bench, dataset: Dataset, rows: Rows, networks: int, depth: str, on_work: OnWork
+    run: Run, dataset: Dataset, rows: Rows, networks: int, depth: str, on_work: OnWork
 ) -> np.ndarray:
     """One row for each network that trained, all on the same rows from different seeds."""
-    dataset, rows = bench.sample(dataset, rows)
-    view = make_view(dataset, rows, scale=bench.scale)
-    (fold,) = make_folds(dataset, view, [Split(rows, rows[:0])])
-    everything = subset_of(range(dataset.gene_count))
-    jobs = [Job(everything, fold, bench.seed + run) for run in range(networks)]
-    runs = np.array(bench.fitness.vectors(MagnitudeModel(bench.trainer, depth), jobs, on_work))
+    fold = training_fold(*run.resampler.sample(dataset, rows), scale=run.resampler.scale)
+    jobs = Jobs.of(whole(dataset.gene_count), 0, model_seeds(run.seed, "magnitude", networks))
+    evaluation = run.evaluator.on(MagnitudeModel(run.engine, run.networks, depth), [fold], networks)
+    runs = by_gene(evaluation.results(jobs, on_work), jobs.subsets, fold.view.encoder)
     runs = runs[np.isfinite(runs).all(axis=1)]
     if not len(runs):
         raise JaxgaError("Every network diverged. Lower the learning rate, or scale the columns.")
@@ -123,7 +111,7 @@ def _magnitudes(
 
 
 def _ablate(
-    bench: Bench,
+    run: Run,
     dataset: Dataset,
     order: _Order,
     options: RankOptions,
@@ -132,26 +120,31 @@ def _ablate(
 ) -> Ablation:
     """Without `splits`, as in the paper: the ranking on all rows, scored on the search's folds."""
     if splits is None:
-        trials = bench.trials(dataset, dataset.usable_rows)
-        folds, description = trials.folds[: trials.regular], "the paper's split"
+        inner = scorable(run.model.metric, run.resampler.inner(dataset, dataset.usable_rows))
+        folds, description = inner.regular, "the paper's split"
+        seeds = model_seeds(run.seed, "inner", len(folds))
         orders = [order] * len(folds)
     else:
-        plan = plan_splits(bench, dataset, splits, resample=False)
+        plan = plan_splits(run.resampler, run.model.metric, dataset, splits, resample=False)
         folds, description = plan.folds, plan.description
+        seeds = model_seeds(run.seed, "refit", 1).repeat(len(folds))
         orders = [
             _order(
-                bench, dataset, split.train, options, depth, bench.reporter("folds", i, len(folds))
+                run,
+                dataset,
+                split.train,
+                options,
+                depth,
+                reporter(run.on_progress, "folds", i, len(folds)),
             )
             for i, split in enumerate(plan.splits)
         ]
     counts = range(min(options.ablate + 1, *(len(each.kept) for each in [order, *orders])))
-    jobs = [
-        Job(subset_of(each.kept[: len(each.kept) - count]), fold, bench.seed)
-        for each, fold in zip(orders, folds, strict=True)
-        for count in counts
-    ]
-    scores = bench.fitness.scores(bench.model, jobs, bench.reporter("ablating"))
+    subsets = subsets_of(each.kept[: len(each.kept) - count] for each in orders for count in counts)
+    jobs = Jobs.of(subsets, np.arange(len(folds)).repeat(len(counts)), seeds.repeat(len(counts)))
+    evaluation = run.evaluator.on(run.model, folds, len(jobs))
+    scores = evaluation.scores(jobs, reporter(run.on_progress, "ablating"))
     weakest = [dataset.names[gene] for gene in order.kept[::-1].tolist()]
     means = scores.reshape(len(folds), -1).mean(axis=0).tolist()
     steps = [AblationStep(weakest[:count], means[count]) for count in counts]
-    return Ablation(bench.model.metric.name, splits is not None, description, steps)
+    return Ablation(run.model.metric.name, splits is not None, description, steps)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.permutation import PermutationTest
-from jaxga.fitness.bench import Bench
+from jaxga.core.setup import Run
 from jaxga.options import specs_of
 from jaxga.search.search import Generation
 
@@ -21,6 +21,10 @@ class Provenance:
     """The options as given, and under "network" and "search_settings" what they came to."""
     seed: int
     device: str
+    engine: str | None
+    """What trained the models: "fused", "xla" or "scikit-learn", with commas between several."""
+    precision: str | None
+    """Of the operands of their products, likewise. Both are None if no model was needed."""
     versions: dict[str, str]
     jobs_trained: int
     jobs_reused: int
@@ -28,18 +32,20 @@ class Provenance:
     """By phase."""
 
 
-def provenance(bench: Bench, seconds: dict[str, float], *parts: Any, **resolved: Any) -> Provenance:
+def provenance(run: Run, seconds: dict[str, float], *parts: Any, **resolved: Any) -> Provenance:
     """`parts` are the run's options; `resolved`, any settings that followed from them."""
     given = {name: _plain(getattr(part, name)) for part in parts for name in specs_of(part)}
-    resolved["network"] = bench.trainer.settings
-    hosts = bench.fitness.hosts.count
+    resolved["network"] = run.networks.settings
+    hosts, methods = run.evaluator.hosts.count, run.evaluator.methods
     return Provenance(
         settings=given | {name: _plain(asdict(value)) for name, value in resolved.items()},
-        seed=bench.seed,
-        device=bench.trainer.devices.describe() + f", in each of {hosts} processes" * (hosts > 1),
+        seed=run.seed,
+        device=run.engine.devices.describe() + f", in each of {hosts} processes" * (hosts > 1),
+        engine=", ".join(sorted({method.engine for method in methods})) or None,
+        precision=", ".join(sorted({method.precision for method in methods})) or None,
         versions={name: version(name) for name in _LIBRARIES},
-        jobs_trained=bench.fitness.trained,
-        jobs_reused=bench.fitness.reused,
+        jobs_trained=run.evaluator.trained,
+        jobs_reused=run.evaluator.reused,
         seconds=dict(seconds),
     )
 

@@ -1,77 +1,94 @@
 """From options to the things that do the work."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from jaxga import limits
-from jaxga.core.preset import preset_named
+from jaxga.core.preset import Preset, overridden
+from jaxga.core.selection import Procedure
+from jaxga.engine.devices import find_devices
+from jaxga.engine.engine import Engine
+from jaxga.engine.hosts import Hosts
 from jaxga.errors import JaxgaError
-from jaxga.fitness.bench import Bench, Progress
-from jaxga.fitness.fitness import Fitness, Learner
-from jaxga.fitness.metrics import Metric, find_metric
-from jaxga.fitness.networks import NetworkModel
-from jaxga.fitness.store import Store
+from jaxga.models.network.family import Networks, networks_on
 from jaxga.options import ModelOptions, SearchOptions, check
-from jaxga.search.driver import Searcher
-from jaxga.search.settings import MOST_TO_ENUMERATE
+from jaxga.progress import OnProgress, ignore
+from jaxga.ranking.scouting import Scouts
+from jaxga.resampling.resampler import Resampler
+from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.lookup import find_metric
+from jaxga.scoring.metrics import Metric
+from jaxga.scoring.networks import NetworkModel
+from jaxga.scoring.store import Store
 from jaxga.search.space import Space
+from jaxga.search.strategy import MOST_TO_ENUMERATE
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.names import find_column
-from jaxga.training.devices import find_devices
-from jaxga.training.hosts import Hosts
-from jaxga.training.trainer import PopulationTrainer
-
-Settings = TypeVar("Settings", bound=Any)
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class Connections:
     """What a run is connected to. None of it changes the result."""
 
-    on_progress: Callable[[Progress], None] = lambda progress: None
+    on_progress: OnProgress = ignore
     hosts: Hosts = field(default_factory=Hosts)
 
 
+@dataclass(frozen=True)
+class Run:
+    """The parts that the options describe. The procedures hand each to whatever uses it."""
+
+    preset: Preset
+    engine: Engine
+    evaluator: Evaluator
+    networks: Networks
+    """The user's network. It ranks the columns, whatever the model is."""
+    model: ScoringModel
+    resampler: Resampler
+    on_progress: OnProgress
+
+    @property
+    def seed(self) -> int:
+        return self.resampler.seed
+
+    @property
+    def scouts(self) -> Scouts:
+        return Scouts(self.evaluator, self.engine, self.networks, self.seed)
+
+
 @contextmanager
-def open_bench(
-    dataset: Dataset, options: ModelOptions, surroundings: Surroundings | None = None
-) -> Iterator[Bench]:
-    """The bench that the options describe. Leaving the block saves its scores, however it ends."""
+def open_run(
+    dataset: Dataset, options: ModelOptions, preset: Preset, connections: Connections | None = None
+) -> Iterator[Run]:
+    """Leaving the block saves the run's scores, however it ends."""
     check(options)
-    surroundings, preset = surroundings or Surroundings(), preset_named(options.preset)
+    connections = connections or Connections()
     default_metric = None if dataset.classes is None else preset.class_metric
     metric = find_metric(options.scoring or default_metric, dataset.classes)
     network = overridden(preset.network, options, balanced=metric.balanced)
     network = replace(network, hidden=tuple(map(int, network.hidden)))
-    trainer = PopulationTrainer(network, find_devices(options.n_jobs))
-    model, hosts = _model(options, metric, trainer, dataset), surroundings.hosts
-    cv = preset.cv if options.cv is None else _splitter(options.cv)
-    with closing(Store(options.checkpoint if hosts.index == 0 else None)) as store:
-        yield Bench(
-            model,
-            trainer,
-            Fitness(store, hosts),
-            seed=_seed(options.random_state, preset.seed),
-            scale=options.scale,
-            dtype=np.float32 if options.estimator == "ann" else np.float64,
-            cv=cv,
-            # A sample needs weights, which the user's own estimator or scorer may not take.
-            may_thin=isinstance(cv, int)
-            and isinstance(options.estimator, str)
-            and not metric.custom,
-            on_progress=surroundings.on_progress,
-        )
-
-
-def overridden(settings: Settings, options: object, **more: object) -> Settings:
-    """`settings` with every option of the same name that was given."""
-    given = {f.name: getattr(options, f.name, None) for f in fields(settings)}
-    return replace(settings, **{k: v for k, v in given.items() if v is not None}, **more)
+    devices, hosts = find_devices(options.n_jobs), connections.hosts
+    networks, cv = networks_on(devices, network), _splitter(options.cv, preset.cv)
+    resampler = Resampler(
+        seed=_seed(options.random_state, preset.seed),
+        scale=options.scale,
+        dtype=np.float32 if options.estimator == "ann" else np.float64,
+        cv=cv,
+        # A sample needs weights, which the user's own estimator or scorer may not take.
+        may_thin=isinstance(cv, int) and isinstance(options.estimator, str) and not metric.custom,
+    )
+    with closing(Engine(devices, connections.on_progress)) as engine:
+        model = _model(options, metric, dataset) or NetworkModel(engine, networks, metric)
+        with closing(Store(options.checkpoint if hosts.index == 0 else None)) as store:
+            evaluator = Evaluator(store, hosts)
+            yield Run(
+                preset, engine, evaluator, networks, model, resampler, connections.on_progress
+            )
 
 
 def with_genes(dataset: Dataset, options: SearchOptions) -> Dataset:
@@ -87,26 +104,28 @@ def with_genes(dataset: Dataset, options: SearchOptions) -> Dataset:
     return replace(dataset, genes=np.unique(gene, return_inverse=True)[1])
 
 
-def make_searcher(bench: Bench, dataset: Dataset, options: SearchOptions) -> Searcher:
+def make_procedure(run: Run, dataset: Dataset, options: SearchOptions) -> Procedure:
     kept = _columns(dataset, () if options.keep is None else options.keep, "--keep")
     forced = tuple(np.unique(dataset.gene_of_column[kept]).tolist())
     space = Space.of(dataset.gene_count, options.min_features, options.max_features, forced)
-    base = preset_named(options.preset).search
     exhaustive = options.search == "exhaustive" or (
         options.search == "auto"
-        and not (options.genetic_options or base.plain)
+        and run.preset.enumerates
+        and not options.genetic_options
         and space.count <= MOST_TO_ENUMERATE
     )
-    settings = overridden(base, options, exhaustive=exhaustive)
+    strategy = overridden(run.preset.search, options, exhaustive=exhaustive)
     if exhaustive and space.count > limits.MAX_ENUMERATION:
         raise JaxgaError(
             f"There are over {limits.MAX_ENUMERATION:,} subsets, too many to enumerate. "
             "Use the genetic search, or a lower maximum of features."
         )
-    if settings.population * space.genes > limits.MAX_GENES_IN_POPULATION:
+    if strategy.population * space.genes > limits.MAX_GENES_IN_POPULATION:
         most = limits.MAX_GENES_IN_POPULATION // space.genes
         raise JaxgaError(f"With {space.genes:,} columns, the largest population is {most:,}.")
-    return Searcher(bench, space, settings, options.callback)
+    return Procedure(
+        run.evaluator, run.model, run.resampler, run.scouts, space, strategy, options.callback
+    )
 
 
 def _columns(dataset: Dataset, wanted: Sequence[str | int], option: str) -> list[int]:
@@ -126,21 +145,24 @@ def _columns(dataset: Dataset, wanted: Sequence[str | int], option: str) -> list
     return [position(column) for column in ([wanted] if isinstance(wanted, str | int) else wanted)]
 
 
-def _model(
-    options: ModelOptions, metric: Metric, trainer: PopulationTrainer, dataset: Dataset
-) -> Learner:
+def _model(options: ModelOptions, metric: Metric, dataset: Dataset) -> ScoringModel | None:
+    """The model, if it is one of scikit-learn's."""
     if options.estimator == "ann":
-        return NetworkModel(trainer, metric)
+        return None
     # scikit-learn takes longer to import than a small network search takes to run.
-    from jaxga.fitness.estimators import EstimatorModel, Recipe
-    from jaxga.fitness.svm import svm_model
+    from jaxga.models.estimators import Recipe
+    from jaxga.models.svm import svm_recipe
+    from jaxga.scoring.estimators import EstimatorModel
 
+    classes = metric.labels(dataset.classes)
     if options.estimator == "svm":
-        return svm_model(metric, dataset.classes is None, options.n_jobs)
-    return EstimatorModel(Recipe(options.estimator, metric), options.n_jobs)
+        return EstimatorModel(svm_recipe(classes, metric.balanced), metric, options.n_jobs)
+    return EstimatorModel(Recipe(options.estimator, classes), metric, options.n_jobs)
 
 
-def _splitter(cv: Any) -> Any:
+def _splitter(cv: Any, default: int | float) -> Any:
+    if cv is None:
+        return default
     if isinstance(cv, Integral):
         return int(cv)
     return cv if hasattr(cv, "split") else list(cv)

@@ -6,19 +6,18 @@ from dataclasses import replace
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.core.preset import PAPER
-from jaxga.fitness.bench import Bench
-from jaxga.fitness.estimators import EstimatorModel
-from jaxga.fitness.fitness import Learner
-from jaxga.fitness.metrics import METRICS, Metric, Outputs
-from jaxga.fitness.networks import NetworkModel
-from jaxga.fitness.svm import svm_model
+from jaxga.core.setup import Run
+from jaxga.engine.jobs import Jobs
 from jaxga.paper import published
-from jaxga.paper.lab import Lab
+from jaxga.paper.protocol import PAPER
 from jaxga.paper.results import Accuracy, Fit
-from jaxga.resampling.folds import Job, Labels, Side
+from jaxga.paper.study import Study
+from jaxga.progress import reporter
+from jaxga.resampling.folds import Fold, Labels, Side
+from jaxga.resampling.seeds import model_seeds, stream
 from jaxga.resampling.splits import Split, draw_folds, draw_holdout
-from jaxga.subsets import subset_of
+from jaxga.scoring.metrics import METRICS, Metric, Outputs
+from jaxga.subsets import whole
 from jaxga.tables.dataset import Dataset
 
 _WAVE_CELLS = 100_000_000
@@ -39,59 +38,59 @@ class _BothSides(Metric):
         return np.hstack(scores)
 
 
-def accuracies(bench: Bench, jobs: Sequence[Job]) -> Float[np.ndarray, "jobs 2"]:
+def accuracies(run: Run, folds: Sequence[Fold], jobs: Jobs) -> Float[np.ndarray, "jobs 2"]:
     """Each job's accuracy on its training rows and on its test rows."""
-    metric = _BothSides("training_and_test_accuracy", METRICS["accuracy"].function, "labels")
-    model: Learner = NetworkModel(bench.trainer, metric)
-    if isinstance(bench.model, EstimatorModel):
-        model = svm_model(metric, False, bench.model.n_jobs)
-    widened = []
-    for subset, fold, seed in jobs:
-        both = Side(*map(np.concatenate, zip(fold.train, fold.test, strict=True)))
-        widened.append(Job(subset, replace(fold, test=both), seed))
-    vectors = bench.fitness.vectors(model, widened, bench.reporter("training"))
-    return np.array([np.resize(vector, 2) for vector in vectors])  # A failure is a single NaN.
+    metric = _BothSides("training_and_test_accuracy", METRICS["accuracy"].formula, "labels")
+    widened = [
+        replace(fold, test=Side(*map(np.concatenate, zip(fold.train, fold.test, strict=True))))
+        for fold in folds
+    ]
+    evaluation = run.evaluator.on(run.model.scored_by(metric), widened, len(jobs))
+    return evaluation.results(jobs, reporter(run.on_progress, "training"))
 
 
-def all_columns(bench: Bench, dataset: Dataset) -> Job:
-    """The baseline's job: every column, on the split and with the seed that the GA uses."""
-    everything = subset_of(range(dataset.gene_count))
-    return bench.trials(dataset, dataset.usable_rows).jobs([everything], [0])[0]
+def all_columns(run: Run, dataset: Dataset) -> tuple[Fold, Jobs]:
+    """The baseline: every column, on the fold and with the seed that the GA uses."""
+    (fold,) = run.resampler.inner(dataset, dataset.usable_rows).regular
+    return fold, Jobs.of(whole(dataset.gene_count), 0, model_seeds(run.seed, "inner", 1))
 
 
-def table_3(lab: Lab) -> list[Fit]:
+def table_3(study: Study) -> list[Fit]:
     """Each repeat has a split and first weights of its own, the same for both topologies."""
-    dataset = replace(lab.dataset, groups=None)
-    everything = subset_of(range(dataset.gene_count))
+    dataset = replace(study.dataset, groups=None)
+    first_weights = model_seeds(study.ann.seed, "repeats", published.REPEATS)
     cells = len(dataset.usable_rows) * len(dataset.names) * published.FOLDS * published.REPEATS
     count = min(cells // _WAVE_CELLS + 1, published.REPEATS)
     waves = np.array_split(np.arange(published.REPEATS), count)
     fits: list[Fit] = []
     for (hidden, validation), printed in published.TABLE_3.items():
-        bench, scores = lab.bench(hidden=hidden), []
+        run, scores = study.run(hidden=hidden), []
         for number, wave in enumerate(waves, len(fits) * count):
             drawn = [
-                (split, bench.seed + repeat)
+                (split, first_weights[repeat])
                 for repeat in wave.tolist()
-                for split in _splits(dataset, validation, bench.rng("repeat", repeat))
+                for split in _splits(dataset, validation, stream(run.seed, "repeat", repeat))
             ]
             splits, seeds = zip(*drawn, strict=True)
-            folds = bench.folds(dataset, splits)
-            jobs = [Job(everything, fold, seed) for fold, seed in zip(folds, seeds, strict=True)]
-            scores.append(accuracies(lab.part(bench, number, len(published.TABLE_3) * count), jobs))
+            folds = run.resampler.folds(dataset, splits)
+            jobs = Jobs.of(whole(dataset.gene_count), range(len(folds)), seeds)
+            scores.append(
+                accuracies(study.part(run, number, len(published.TABLE_3) * count), folds, jobs)
+            )
         name = "-".join(map(str, (len(dataset.names), *hidden, len(dataset.classes or ()))))
         ours = Accuracy(*np.concatenate(scores).mean(axis=0).tolist())
         fits.append(Fit(name, validation, ours, Accuracy(*printed)))
     return fits
 
 
-def table_4(lab: Lab) -> list[Fit]:
+def table_4(study: Study) -> list[Fit]:
     """The paper does not say whether it scaled the SVM's inputs, so both are tried."""
     models = (("SVM, scaled", "svm", True), ("SVM, unscaled", "svm", False), ("ANN", "ann", True))
     fits = []
     for index, (name, model, scale) in enumerate(models):
-        bench = lab.part(lab.bench(estimator=model, scale=scale), index, len(models))
-        ours = Accuracy(*accuracies(bench, [all_columns(bench, lab.dataset)])[0].tolist())
+        run = study.part(study.run(estimator=model, scale=scale), index, len(models))
+        fold, job = all_columns(run, study.dataset)
+        ours = Accuracy(*accuracies(run, [fold], job)[0].tolist())
         fits.append(Fit(name, published.HOLDOUT, ours, Accuracy(*published.TABLE_4[model])))
     return fits
 

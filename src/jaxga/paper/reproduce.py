@@ -4,18 +4,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxga.core.preset import PAPER
-from jaxga.core.rank import rank_on
+from jaxga.core.rank import rank
 from jaxga.core.results import provenance
-from jaxga.core.setup import Surroundings
+from jaxga.core.setup import Connections
 from jaxga.errors import JaxgaError
 from jaxga.options import RankOptions, ReproduceOptions, SplitOptions, check
 from jaxga.paper import published
 from jaxga.paper.fits import table_3, table_4
-from jaxga.paper.lab import Lab
 from jaxga.paper.projection import project
+from jaxga.paper.protocol import PAPER
 from jaxga.paper.results import RankingExperiment, Reproduction
 from jaxga.paper.searches import controls, tables_7_and_8
+from jaxga.paper.study import Study
 from jaxga.resampling.splits import require_units, thin
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
@@ -25,7 +25,7 @@ MOST_ROWS = 2000
 
 
 def reproduce(
-    dataset: Dataset, options: ReproduceOptions, surroundings: Surroundings | None = None
+    dataset: Dataset, options: ReproduceOptions, connections: Connections | None = None
 ) -> Reproduction:
     check(options)
     if dataset.classes is None:
@@ -34,17 +34,17 @@ def reproduce(
     require_units(dataset, dataset.usable_rows, 3)  # The last experiment would refuse, much later.
     with (
         timed("preparing") as seconds,
-        Lab(dataset, options, surroundings or Surroundings()) as lab,
+        Study(dataset, options, connections or Connections()) as study,
     ):
-        with lab.experiment("PCA and t-SNE"):
-            projection = project(lab.ann, dataset)
-        with lab.experiment("Two topologies"):
-            topologies = table_3(lab)
-        with lab.experiment("Baselines"):
-            baselines = table_4(lab)
-        correlation = _ranking(lab, "correlation", published.TABLE_5, ("ann", "svm"))
-        magnitude = _ranking(lab, "magnitude", published.TABLE_6, ("ann",))
-        genetic, checks = tables_7_and_8(lab), controls(lab)
+        with study.experiment("PCA and t-SNE"):
+            projection = project(dataset, study.ann.seed)
+        with study.experiment("Two topologies"):
+            topologies = table_3(study)
+        with study.experiment("Baselines"):
+            baselines = table_4(study)
+        correlation = _ranking(study, "correlation", published.TABLE_5, ("ann", "svm"))
+        magnitude = _ranking(study, "magnitude", published.TABLE_6, ("ann",))
+        genetic, checks = tables_7_and_8(study), controls(study)
     return Reproduction(
         features=list(dataset.names),
         rows=rows,
@@ -58,8 +58,8 @@ def reproduce(
         magnitude=magnitude,
         genetic=genetic,
         controls=checks,
-        timings=lab.timings,
-        provenance=provenance(lab.ann, seconds, options),
+        timings=study.timings,
+        provenance=provenance(study.ann, seconds, options),
     )
 
 
@@ -72,18 +72,18 @@ def _sampled(dataset: Dataset) -> Dataset:
 
 
 def _ranking(
-    lab: Lab, method: str, printed: dict[str, float], models: tuple[str, ...]
+    study: Study, method: str, printed: dict[str, float], models: tuple[str, ...]
 ) -> RankingExperiment:
     """The ranking is timed apart from the models that score it."""
-    dataset, splits = lab.dataset, SplitOptions()
+    dataset, splits = study.dataset, SplitOptions()
     options = RankOptions(method=method, networks=published.REPEATS)
-    with lab.experiment(f"Ranking by {method}"):
-        ranking = rank_on(lab.part(lab.ann), dataset, lab.options, options, splits).ranking
+    with study.experiment(f"Ranking by {method}"):
+        ranking = rank(study.part(study.ann), dataset, study.options, options, splits).ranking
     options = replace(options, ablate=min(published.DROPPED[method], len(ranking) - 1))
     ablations = {}
-    with lab.experiment(f"Dropping by {method}"):
+    with study.experiment(f"Dropping by {method}"):
         for index, model in enumerate(models):
-            bench = lab.part(lab.bench(estimator=model), index, len(models))
-            if ablation := rank_on(bench, dataset, lab.options, options, splits).ablation:
+            run = study.part(study.run(estimator=model), index, len(models))
+            if ablation := rank(run, dataset, study.options, options, splits).ablation:
                 ablations[model] = ablation.steps
     return RankingExperiment(ranking[::-1], dict(printed), ablations)

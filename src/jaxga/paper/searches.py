@@ -4,15 +4,16 @@ from dataclasses import replace
 from itertools import product
 
 from jaxga.assessment.permutation import shuffle_target
-from jaxga.core.evolve import evolve_on
+from jaxga.core.evolve import evolve
 from jaxga.core.results import Evolution
-from jaxga.fitness.bench import Bench
+from jaxga.core.setup import Run
 from jaxga.options import AssessmentOptions
 from jaxga.paper.fits import all_columns
-from jaxga.paper.lab import Lab
 from jaxga.paper.published import TABLES_7_AND_8, Setting
 from jaxga.paper.results import Control, Controls, GeneticRun
-from jaxga.search.settings import MOST_TO_ENUMERATE
+from jaxga.paper.study import Study
+from jaxga.resampling.seeds import stream
+from jaxga.search.strategy import MOST_TO_ENUMERATE
 from jaxga.tables.dataset import Dataset
 
 CONTROL_EPOCHS = 250
@@ -23,81 +24,88 @@ SHUFFLES_IF_WIDE = 3
 """Where there are too many subsets to enumerate, the settings share few scores."""
 
 
-def tables_7_and_8(lab: Lab) -> list[GeneticRun]:
-    benches, runs = {"ann": lab.ann, "svm": lab.bench(estimator="svm")}, []
-    for model, bench in benches.items() if _narrow(lab) else ():
-        with lab.experiment(f"Every subset, {model.upper()}"):
-            _score_every_subset(lab, lab.part(bench), lab.dataset)
+def tables_7_and_8(study: Study) -> list[GeneticRun]:
+    by_model, runs = {"ann": study.ann, "svm": study.run(estimator="svm")}, []
+    for model, run in by_model.items() if _narrow(study) else ():
+        with study.experiment(f"Every subset, {model.upper()}"):
+            _score_every_subset(study, study.part(run), study.dataset)
     for setting in TABLES_7_AND_8:
-        with lab.experiment(f"GA, {setting.model.upper()}, {setting.label}"):
-            runs.append(_run(lab, lab.part(benches[setting.model]), lab.dataset, setting))
+        with study.experiment(f"GA, {setting.model.upper()}, {setting.label}"):
+            runs.append(_run(study, study.part(by_model[setting.model]), study.dataset, setting))
     return runs
 
 
-def controls(lab: Lab) -> Controls:
+def controls(study: Study) -> Controls:
     """These repeat every search many times, so the network trains for fewer, larger steps."""
-    network = lab.ann.trainer.settings
+    network = study.ann.networks.settings
     assert network.epochs is not None
     epochs = min(network.epochs, CONTROL_EPOCHS)
     rate = min(network.learning_rate * (network.epochs / epochs), HIGHEST_RATE)
-    benches = {
-        "ann": lab.bench(epochs=epochs, learning_rate=rate),
-        "svm": lab.bench(estimator="svm"),
+    by_model = {
+        "ann": study.run(epochs=epochs, learning_rate=rate),
+        "svm": study.run(estimator="svm"),
     }
-    count = SHUFFLES if _narrow(lab) else SHUFFLES_IF_WIDE
-    shuffles = [shuffle_target(lab.dataset, lab.ann.rng("shuffle", n)) for n in range(count)]
+    count = SHUFFLES if _narrow(study) else SHUFFLES_IF_WIDE
+    shuffles = [
+        shuffle_target(study.dataset, stream(study.ann.seed, "shuffle", n)) for n in range(count)
+    ]
     by_chance: dict[Setting, list[GeneticRun]] = {setting: [] for setting in TABLES_7_AND_8}
-    with lab.experiment("GA on shuffled labels"):
-        for index, ((shuffled, _), model) in enumerate(product(shuffles, benches)):
+    with study.experiment("GA on shuffled labels"):
+        for index, ((shuffled, _), model) in enumerate(product(shuffles, by_model)):
             settings = [setting for setting in TABLES_7_AND_8 if setting.model == model]
-            if _narrow(lab):
-                _score_every_subset(lab, lab.part(benches[model], index, 2 * count), shuffled)
+            if _narrow(study):
+                _score_every_subset(study, study.part(by_model[model], index, 2 * count), shuffled)
             for step, setting in enumerate(settings, index * len(settings)):
-                bench = lab.part(benches[model], step, 2 * count * len(settings))
-                by_chance[setting].append(_run(lab, bench, shuffled, setting))
+                run = study.part(by_model[model], step, 2 * count * len(settings))
+                by_chance[setting].append(_run(study, run, shuffled, setting))
     runs = []
-    with lab.experiment("GA judged on unseen rows"):
+    with study.experiment("GA judged on unseen rows"):
         for index, (setting, chance) in enumerate(by_chance.items()):
-            bench = lab.part(benches[setting.model], index, len(by_chance))
-            judged = _evolve(lab, bench, lab.dataset, setting, OUTER_FOLDS)
+            run = study.part(by_model[setting.model], index, len(by_chance))
+            judged = _evolve(study, run, study.dataset, setting, OUTER_FOLDS)
             assert judged.held_out is not None
             scores, baselines = [r.search_score for r in chance], [r.baseline for r in chance]
             runs.append(Control(setting, judged.search_score, scores, baselines, judged.held_out))
     return Controls(epochs, rate, shuffles[0][1], runs)
 
 
-def _narrow(lab: Lab) -> bool:
-    return 2**lab.dataset.gene_count - 1 <= MOST_TO_ENUMERATE
+def _narrow(study: Study) -> bool:
+    return 2**study.dataset.gene_count - 1 <= MOST_TO_ENUMERATE
 
 
-def _score_every_subset(lab: Lab, bench: Bench, dataset: Dataset) -> None:
+def _score_every_subset(study: Study, run: Run, dataset: Dataset) -> None:
     """Between them the settings try nearly all, in generations too thin to keep the cores busy.
 
     The scores only go into the store, so each search takes the same course either way.
     """
-    evolve_on(bench, dataset, replace(lab.options, search="exhaustive"), AssessmentOptions())
+    evolve(run, dataset, replace(study.options, search="exhaustive"), AssessmentOptions())
 
 
-def _run(lab: Lab, bench: Bench, dataset: Dataset, setting: Setting) -> GeneticRun:
-    found = _evolve(lab, bench, dataset, setting, 0)
+def _run(study: Study, run: Run, dataset: Dataset, setting: Setting) -> GeneticRun:
+    found = _evolve(study, run, dataset, setting, 0)
     return GeneticRun(
         paper=setting,
         selected=found.selected,
         search_score=found.search_score,
-        baseline=float(bench.fitness.scores(bench.model, [all_columns(bench, dataset)])[0]),
+        baseline=_baseline(run, dataset),
         subsets_evaluated=found.subsets_evaluated,
         best_scores=[generation.best_score for generation in found.history],
     )
 
 
+def _baseline(run: Run, dataset: Dataset) -> float:
+    fold, job = all_columns(run, dataset)
+    return float(run.evaluator.on(run.model, [fold], 1).scores(job)[0])
+
+
 def _evolve(
-    lab: Lab, bench: Bench, dataset: Dataset, setting: Setting, outer_folds: int
+    study: Study, run: Run, dataset: Dataset, setting: Setting, outer_folds: int
 ) -> Evolution:
     options = replace(
-        lab.options,
+        study.options,
         estimator=setting.model,
         selection=setting.selection,
         population=setting.population,
         generations=setting.generations,
     )
-    return evolve_on(bench, dataset, options, AssessmentOptions(outer_folds=outer_folds))
+    return evolve(run, dataset, options, AssessmentOptions(outer_folds=outer_folds))

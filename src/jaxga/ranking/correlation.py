@@ -4,9 +4,12 @@ Every column is a set of orthonormal inputs: one if it is numeric or has two lev
 each level. The strength of a pair is the root mean of their squared canonical correlations. That is
 |Pearson's r| for two numeric columns, the correlation ratio for a numeric and a text one, and
 Cramér's V for two text ones, so levels and classes are never put in an order.
+
+The products are NumPy's: compiling one for each size of table takes longer than doing it.
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -15,7 +18,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from jaxga.resampling.encoding import Encoder, fit_encoder
 from jaxga.resampling.splits import Rows
-from jaxga.subsets import subset_of
+from jaxga.subsets import subsets_of
 from jaxga.tables.dataset import Dataset
 
 _BLOCK = 256
@@ -30,20 +33,17 @@ def correlation_kernel(
     JAX narrows its arguments to float32, so centre first what lies far from zero, as
     `correlation` does.
     """
-
-    def unit(x: ArrayLike) -> Array:
-        x = jnp.asarray(x, float)
-        x = x - x[:, :1]
-        x = x - x.mean(axis=1, keepdims=True)
-        norm = jnp.linalg.norm(x, axis=1, keepdims=True)
-        return x / jnp.where(norm == 0, 1, norm)
-
-    return _inner(unit(left), unit(right))
-
-
-@jax.jit
-def _inner(left: ArrayLike, right: ArrayLike) -> Array:
+    left, right = (_unit(jnp.asarray(x, float)) for x in (left, right))
     return jnp.einsum("ar,br->ab", left, right, precision="float32")
+
+
+def _unit(x: Any) -> Any:
+    """Each row centred and of length one, or else zero. For NumPy's arrays or JAX's."""
+    xp = x.__array_namespace__()
+    x = x - x[:, :1]
+    x = x - x.mean(axis=1, keepdims=True)
+    norm = xp.linalg.norm(x, axis=1, keepdims=True)
+    return x / xp.where(norm == 0, 1, norm)
 
 
 def correlation(X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
@@ -56,11 +56,11 @@ def correlation(X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
     def narrowed(columns: np.ndarray) -> np.ndarray:
         columns = columns - columns[:, :1]
         reach = np.abs(columns).max(axis=1, keepdims=True)
-        return (columns / np.where(reach == 0, 1, reach)).astype(np.float32)
+        return _unit((columns / np.where(reach == 0, 1, reach)).astype(np.float32))
 
     left = narrowed(np.asarray(X, np.float64).T)
     right = left if y is None else narrowed(np.asarray(y, np.float64)[None])
-    r = np.array(correlation_kernel(left, right))
+    r = left @ right.T
     return r if y is None else r[:, 0]
 
 
@@ -91,7 +91,7 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
     target = Basis.of(
         replace(dataset, values=values, names=("",), levels=(levels,), genes=None), rows
     )
-    r = np.asarray(_inner(basis.inputs, target.inputs), np.float64)[:-1, :-1]
+    r = (basis.inputs[:-1] @ target.inputs[:-1].T).astype(np.float64)
     starts = basis.encoder.starts
     squares = np.add.reduceat((r**2).sum(axis=1), starts[:-1])
     strength = np.minimum(np.sqrt(squares / np.minimum(basis.freedom, target.freedom)), 1.0)
@@ -108,23 +108,21 @@ def redundant_with(
     kept: Bool[np.ndarray, " ranked"] = np.zeros(len(genes), bool)
 
     def gathered(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The genes' inputs, padded so that few shapes compile, and where each gene's start."""
-        inputs = basis.encoder.inputs_of(subset_of(chosen))
-        padded = np.pad(inputs, (0, -len(inputs) % _BLOCK), constant_values=-1)
-        return basis.inputs[padded], np.searchsorted(inputs, basis.encoder.starts[chosen])
+        """The genes' inputs, and where each gene's start."""
+        (inputs,) = basis.encoder.inputs_of(subsets_of([chosen]))
+        return basis.inputs[inputs], np.searchsorted(inputs, basis.encoder.starts[chosen])
 
     everything, starts = gathered(genes)
-    on_device = jnp.asarray(everything)
     for first in range(0, len(order), _BLOCK):
         block = np.sort(order[first : first + _BLOCK])
         inputs, block_starts = gathered(block)
-        squares = np.asarray(_inner(inputs, on_device)) ** 2
+        squares = (inputs @ everything.T) ** 2
         if basis.encoder.genes < len(basis.encoder.column):
             squares = np.add.reduceat(
                 np.add.reduceat(squares, starts, axis=1), block_starts, axis=0
             )
         for gene in order[first : first + _BLOCK]:
-            row = squares[np.searchsorted(block, gene), : len(genes)]
+            row = squares[np.searchsorted(block, gene)]
             row = row * kept / np.minimum(freedom[genes], freedom[gene])
             if row.max() > limit**2:
                 twin[gene] = genes[row.argmax()]

@@ -1,6 +1,7 @@
 """Gedeon's magnitude measure: how much of a trained network's weight flows from each input."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import jax
@@ -8,9 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxga.resampling.folds import Job
-from jaxga.training.network import layers_of
-from jaxga.training.trainer import PopulationTrainer
+from jaxga.engine.engine import Engine
+from jaxga.engine.family import Test
+from jaxga.engine.jobs import Runner
+from jaxga.engine.runner import ChunkRunner
+from jaxga.models.network.family import Networks
+from jaxga.models.network.module import layers_of
+from jaxga.models.network.xla import XlaNetwork
+from jaxga.resampling.encoding import Encoder
+from jaxga.resampling.folds import Fold
+from jaxga.subsets import Subsets
 
 DEPTHS = ("first", "all")
 
@@ -39,19 +47,33 @@ def magnitude_measure(
     return jnp.sum(jnp.asarray(flow), axis=-1)
 
 
+@dataclass(frozen=True)
+class Magnitudes:
+    """A readout: the magnitude of each input."""
+
+    depth: str
+
+    def __call__(self, learner: XlaNetwork, parameters: Array, test: Test) -> Array:
+        kernels = [kernel.T for kernel, _ in layers_of(parameters, learner.sizes)]
+        return magnitude_measure(kernels, self.depth)
+
+
+@dataclass(frozen=True)
 class MagnitudeModel:
-    """A job's result is the magnitude of each of its genes: the sum over the gene's inputs."""
+    engine: Engine
+    networks: Networks
+    depth: str
 
-    def __init__(self, trainer: PopulationTrainer, depth: str) -> None:
-        self.trainer, self.depth = trainer, depth
-        self.identity = (*trainer.identity, "magnitude", depth)
+    def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
+        return ChunkRunner(self.engine, self.networks, Magnitudes(self.depth), folds, expected)
 
-    def run(self, jobs: Sequence[Job]) -> Iterator[tuple[Sequence[int], Sequence[np.ndarray]]]:
-        for trained in self.trainer.train(jobs):
-            gene_of_input, vectors = trained.fold.view.encoder.gene_of_input, []
-            for parameters, inputs in zip(trained.parameters, trained.inputs, strict=True):
-                kernels = [kernel.T for kernel, _ in layers_of(parameters, trained.sizes)]
-                measure = np.asarray(magnitude_measure(kernels, self.depth))[inputs >= 0]
-                genes = gene_of_input[inputs[inputs >= 0]]
-                vectors.append(np.add.reduceat(measure, np.flatnonzero(np.diff(genes, prepend=-1))))
-            yield trained.positions, vectors
+
+def by_gene(
+    magnitudes: Float[np.ndarray, "jobs inputs"], subsets: Subsets, encoder: Encoder
+) -> Float[np.ndarray, "jobs width"]:
+    """For each gene of each subset, the sum over its inputs. Padding gets zero."""
+    counts, sums = np.diff(encoder.starts)[subsets[subsets >= 0]], np.zeros(subsets.shape)
+    used = encoder.inputs_of(subsets) >= 0
+    measured = magnitudes[:, : used.shape[1]][used]
+    sums[subsets >= 0] = np.add.reduceat(measured, counts.cumsum() - counts)
+    return sums

@@ -5,8 +5,8 @@ from itertools import zip_longest
 from statistics import fmean
 from typing import NamedTuple
 
-from jaxga.core.preset import PAPER
 from jaxga.paper import published
+from jaxga.paper.protocol import PAPER
 from jaxga.paper.results import Fit, RankingExperiment, Reproduction
 
 

@@ -54,6 +54,7 @@ def _settings(provenance: Provenance) -> dict[str, str]:
         **groups,
         "seed": provenance.seed,
         "device": provenance.device,
+        "engine": provenance.engine and f"{provenance.engine} ({provenance.precision})",
         "models": f"{provenance.jobs_trained:,} trained, {provenance.jobs_reused:,} scores reused",
         "seconds": [f"{phase} {seconds:.1f}" for phase, seconds in provenance.seconds.items()],
         "versions": [f"{name} {version}" for name, version in provenance.versions.items()],

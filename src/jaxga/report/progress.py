@@ -4,9 +4,11 @@ import sys
 import time
 from typing import Any
 
-from jaxga.fitness.bench import Progress
+from jaxga.progress import COMPILING, Progress
 
 _LOG_SECONDS = 10.0
+_QUIET_SECONDS = 2.0
+"""A log does not mention a shorter wait for the compiler."""
 
 
 class ProgressDisplay:
@@ -14,12 +16,17 @@ class ProgressDisplay:
         self._live = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._bar: Any = None
         self._stage = ""
-        self._began = self._logged = time.monotonic()
+        self._began = self._logged = self._worked = time.monotonic()
+        self._said_compiling = False
 
     def __call__(self, progress: Progress) -> None:
         now = time.monotonic()
+        if progress.stage == COMPILING:
+            self._show_compiling(progress, now)
+            return
         if progress.stage != self._stage:
             self._stage, self._began = progress.stage, now
+        self._worked = now
         if self._live:
             self._bar = self._bar or _open_bar()
             self._bar.desc = self._describe(progress, now)
@@ -32,6 +39,15 @@ class ProgressDisplay:
         if self._bar:
             self._bar.close()
         self._bar = None
+
+    def _show_compiling(self, progress: Progress, now: float) -> None:
+        line = f"compiling {progress.note}"
+        if self._live:
+            self._bar = self._bar or _open_bar()
+            self._bar.set_description_str(line)
+        elif now - self._worked > _QUIET_SECONDS and not self._said_compiling:
+            self._said_compiling = True
+            print(line, file=sys.stderr, flush=True)
 
     def _describe(self, progress: Progress, now: float) -> str:
         parts = [f"{progress.stage} {progress.share:.0%}"]

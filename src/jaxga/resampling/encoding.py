@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Float, Int
 from numpy.typing import DTypeLike
 
-from jaxga.subsets import Subset, genes_of
+from jaxga import limits
+from jaxga.subsets import Subsets, spans
 from jaxga.tables.dataset import Dataset
 
 MAX_LEVELS = 64
@@ -40,12 +41,19 @@ class Encoder:
     def gene_of_input(self) -> Int[np.ndarray, " inputs"]:
         return np.repeat(np.arange(self.genes), np.diff(self.starts))
 
-    def inputs_of(self, subset: Subset) -> Int[np.ndarray, " chosen"]:
-        genes = genes_of(subset)
+    @cached_property
+    def identities(self) -> Int[np.ndarray, " inputs"]:
+        """A number for each input that follows from its column and level alone."""
+        return (self.column + (self.level + 1) * limits.MAX_COLUMNS) % 2**31
+
+    @property
+    def scales(self) -> bool:
+        return self.factor is not None
+
+    def inputs_of(self, subsets: Subsets) -> Subsets:
         if len(self.column) == self.genes:
-            return genes
-        first, counts = self.starts[genes], self.starts[genes + 1] - self.starts[genes]
-        return np.repeat(first - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+            return subsets
+        return spans(self.starts[subsets], np.where(subsets < 0, 0, np.diff(self.starts)[subsets]))
 
     def transform(
         self,

@@ -1,4 +1,4 @@
-"""The unit of work: a subset, a fold and a seed."""
+"""Folds: a split's rows, with their targets and their encoded inputs."""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,17 +12,18 @@ from numpy.typing import DTypeLike
 
 from jaxga.resampling.encoding import Encoder, fit_encoder
 from jaxga.resampling.splits import Rows, Split, units_of
-from jaxga.subsets import Subset
 from jaxga.tables.dataset import Dataset
 
 
 def fingerprint(*parts: object) -> str:
-    """A digest of arrays, by content, and of anything else, by its `repr`."""
+    """A digest of arrays and bytes, by content, and of anything else, by its `repr`."""
     digest = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
-            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest.update(f"{part.dtype.str}{part.shape}".encode())
             digest.update(np.ascontiguousarray(part).data)
+        elif isinstance(part, bytes):
+            digest.update(b"%d:%b" % (len(part), part))
         else:
             digest.update(repr(part).encode() + b"\0")
     return digest.hexdigest()
@@ -39,7 +40,8 @@ class View:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.x, self.encoder.column, self.encoder.level, self.encoder.starts)
+        encoder = self.encoder
+        return fingerprint(self.x, encoder.column, encoder.level, encoder.starts, encoder.scales)
 
 
 def make_view(
@@ -54,6 +56,16 @@ def make_view(
     rows = np.unique(learn_from if also is None else np.concatenate([learn_from, also]))
     encoder = fit_encoder(dataset, learn_from, scale=scale)
     return View(encoder, rows, encoder.transform(dataset.values, rows, dtype))
+
+
+def variance_of(target: np.ndarray, weights: np.ndarray) -> float:
+    """NaN where the target does not vary."""
+    varies = len(target) and np.ptp(target)
+    return float(np.cov(target, aweights=weights, ddof=0)) if varies else np.nan
+
+
+def labels_of(target: np.ndarray, classes: tuple[object, ...] | None) -> np.ndarray:
+    return target if classes is None else np.array(classes)[target]
 
 
 class Side(NamedTuple):
@@ -86,6 +98,22 @@ class Labels:
             return weights
         totals = np.bincount(self.train.target, weights)
         return weights * weights.sum() / (totals[self.train.target] * np.count_nonzero(totals))
+
+    @cached_property
+    def test_variance(self) -> float:
+        """R2's denominator: `variance`, or else the test rows' own. NaN where there is none."""
+        if self.classes is not None:
+            return np.nan
+        return self.variance or variance_of(self.test.target, self.test.weights)
+
+    @cached_property
+    def target_scale(self) -> tuple[float, float]:
+        """The centre and spread by which a regression target is standardised for training."""
+        if self.classes is not None:
+            return 0.0, 1.0
+        centre = np.average(self.train.target, weights=self.train.weights)
+        spread = np.sqrt(np.average((self.train.target - centre) ** 2, weights=self.train.weights))
+        return float(centre), float(spread) or 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +160,10 @@ def make_folds(
     ]
 
 
-class Job(NamedTuple):
-    subset: Subset
-    fold: Fold
-    seed: int
+def training_fold(
+    dataset: Dataset, rows: Rows, view: View | None = None, *, scale: bool = True
+) -> Fold:
+    """A fold that trains on `rows` and tests on none. It shares a `view` of them that suits it."""
+    if view is None or view.encoder.scales != scale or view.x.dtype != np.float32:
+        view = make_view(dataset, rows, scale=scale)
+    return make_folds(dataset, view, [Split(rows, rows[:0])])[0]

@@ -1,1 +1,1 @@
-"""The search. It hands out subsets and gets scores back, and does not know the model."""
+"""Ask and tell over masks. A search imports no model, data or device code."""

@@ -1,30 +1,42 @@
-"""Selection, crossover and mutation, each for a whole population at once."""
+"""Selection, crossover and mutation, each for the populations of several searches at once.
+
+The searches share every random number, and how many are drawn depends on the settings alone. A
+search thus takes the same course whichever others are bred beside it.
+"""
 
 from functools import lru_cache
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
-from jaxga.search.space import Masks
+from jaxga.subsets import mask_sizes
 
-Merit = Float[np.ndarray, " population"]
+Populations = Bool[np.ndarray, "searches individuals genes"]
+Merit = Float[np.ndarray, "searches individuals"]
 """Higher is better. A failed subset has minus infinity."""
-Picks = Int[np.ndarray, " count"]
+Odds = Float[np.ndarray, "searches genes"]
+Picks = Int[np.ndarray, "searches count"]
 
 
 def proportional(merit: Merit, count: int, rng: np.random.Generator) -> Picks:
     """Pick by share of merit above the worst, so that zero and negative scores work too."""
-    sound = np.isfinite(merit)
-    share = np.where(sound, merit - merit.min(where=sound, initial=np.finfo(float).max), 0.0)
-    if not share.any():
-        share = sound * 1.0 if sound.any() else np.ones(len(merit))
-    return _draw(share.cumsum(), count, rng)
+    draws, picks = rng.random(count), []
+    for row in merit:
+        sound = np.isfinite(row)
+        share = np.where(sound, row - row.min(where=sound, initial=np.finfo(float).max), 0.0)
+        if not share.any():
+            share = sound * 1.0 if sound.any() else np.ones(len(row))
+        picks.append(_draw(share.cumsum(), draws))
+    return np.array(picks)
 
 
 def tournament(merit: Merit, count: int, entrants: int, rng: np.random.Generator) -> Picks:
     """Pick the best of `entrants` distinct individuals, by drawing the winner's rank directly."""
-    order = np.lexsort((rng.random(len(merit)), -merit))
-    return order[_draw(_winning_ranks(len(merit), min(entrants, len(merit))), count, rng)]
+    size = merit.shape[1]
+    shuffled = rng.permutation(size)  # so that ties fall at random
+    order = (-merit.take(shuffled, axis=1)).argsort(axis=1, kind="stable")
+    ranks = _draw(_winning_ranks(size, min(entrants, size)), rng.random(count))
+    return shuffled.take(order.take(ranks, axis=1))
 
 
 @lru_cache(maxsize=16)
@@ -34,36 +46,34 @@ def _winning_ranks(population: int, entrants: int) -> np.ndarray:
     return 1 - np.cumprod(np.maximum(left - entrants, 0) / left)
 
 
-def _draw(cumulative: np.ndarray, count: int, rng: np.random.Generator) -> Picks:
-    return cumulative.searchsorted(rng.random(count) * cumulative[-1], side="right")
+def _draw(cumulative: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    return cumulative.searchsorted(draws * cumulative[-1], side="right")
 
 
-def uniform_crossover(first: Masks, second: Masks, rate: float, rng: np.random.Generator) -> Masks:
+def picked(masks: Populations, picks: Picks) -> Populations:
+    searches, size, genes = masks.shape
+    return masks.reshape(-1, genes).take(picks + size * np.arange(searches)[:, None], axis=0)
+
+
+def uniform_crossover(
+    first: Populations, second: Populations, rate: float, rng: np.random.Generator
+) -> Populations:
     """With chance `rate`, a child takes each gene from either parent; else it copies the first."""
-    children = first.copy()
-    crossed = rng.random(len(first)) < rate
-    differing = np.flatnonzero((first != second) & crossed[:, None])
-    children.ravel()[differing[rng.random(len(differing)) < 0.5]] ^= True
-    return children
+    crossed = rng.random((first.shape[1], 1)) < rate
+    swapped = rng.random(first.shape[1:], np.float32) < np.float32(0.5) * crossed
+    return first ^ ((first ^ second) & swapped)
 
 
-def flip_bits(masks: Masks, rate: float, rng: np.random.Generator) -> Masks:
-    return masks ^ (rng.random(masks.shape, np.float32) < rate)
+def flip_bits(masks: Populations, rate: float, rng: np.random.Generator) -> Populations:
+    return masks ^ (rng.random(masks.shape[1:], np.float32) < rate)
 
 
-def add_and_drop(
-    masks: Masks, odds: Float[np.ndarray, " genes"], rng: np.random.Generator
-) -> Masks:
+def add_and_drop(masks: Populations, odds: Odds, rng: np.random.Generator) -> Populations:
     """Drop about one gene and add about one, or one in fifteen of a large subset.
 
     Flipping bits would instead pull every subset towards half of a wide table.
     """
-    count, genes = masks.shape
-    children, chosen = masks.copy(), np.flatnonzero(masks)
-    owners = chosen // genes
-    sizes = np.bincount(owners, minlength=count)
+    sizes = np.maximum(mask_sizes(masks), 1).astype(np.float32)[..., None]
     changes = np.maximum(sizes / 15, 0.8)
-    children.ravel()[chosen[rng.random(len(chosen)) * sizes[owners] < changes[owners]]] = False
-    adders = np.repeat(np.arange(count), rng.poisson(changes))
-    children[adders, _draw(odds.cumsum(), len(adders), rng)] = True
-    return children
+    draws = rng.random(masks.shape[1:], np.float32) / changes
+    return (masks & (draws * sizes >= 1)) | (~masks & (draws < odds[:, None]))

@@ -1,20 +1,26 @@
-"""One search from start to winner, as a generator of requests for scores."""
+"""Searches from start to winner. Those that advance together form a cohort."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxga.search.finals import Finals
-from jaxga.search.genetic import Population
-from jaxga.search.ledger import Ledger, Steps
-from jaxga.search.settings import Hints, SearchSettings
+from jaxga.search.archive import Archive
+from jaxga.search.asking import Steps, together
+from jaxga.search.breeding import Breeder
+from jaxga.search.hints import Hints
 from jaxga.search.space import Space
-from jaxga.subsets import Subset, size_of
+from jaxga.search.strategy import Strategy
 
-_FINALS_JOBS = 400
-"""Roughly what the finals train; only the estimate of the time left uses it."""
+Streams = Callable[[str], np.random.Generator]
+"""A random stream for a purpose, which starts the same at every call."""
+
+_COHORT_GENES = 1 << 24
+"""Bounds the memory that breeding takes: searches x individuals x genes."""
+_FINALS_SUBSETS = 40
+"""Roughly what the finals score; only the estimate of the time left uses it."""
 
 
 class Generation(NamedTuple):
@@ -30,108 +36,155 @@ class Generation(NamedTuple):
     subsets_evaluated: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Search:
-    space: Space
-    settings: SearchSettings
+    """What one search is given, and where it stands."""
+
     hints: Hints
+    first_fold: int
+    """Its folds are numbered from this: first the regular ones, then the fresh."""
     regular: int
-    """How many trials score every subset."""
+    """How many folds score every subset."""
     fresh: int
     """How many more there are for the finals."""
-    rng: np.random.Generator
-    callback: Callable[[Generation], object] | None = None
-    """Called after each generation. A true result ends the search."""
-
-    def __post_init__(self) -> None:
-        self.ledger = Ledger(self.regular, self.settings.plain)
-        self.history: list[Generation] = []
-        self.winner: Subset | None = None
-        self._subsets_left = min(self.space.count, self.settings.population * self._expected_end(0))
-        if self.settings.exhaustive:
-            self._subsets_left = self.space.count
+    on_generation: Callable[[Generation], object] | None = None
+    """A true result ends the search."""
+    archive: Archive = field(init=False)
+    place: int = field(init=False)
+    """Its number in the archive."""
+    winner: int = -1
 
     @property
-    def best(self) -> Subset | None:
-        """The winner, or while the search runs, the leader."""
-        return self.winner or next(iter(self.ledger.leaders), None)
+    def best(self) -> int:
+        """The winner's entry; while the search runs, the leader's; -1 if there is neither."""
+        return self.winner if self.winner >= 0 else int(self.archive.leaders[self.place, 0])
 
     @property
-    def result(self) -> Subset:
-        assert self.best is not None, "no subset has been scored yet"
-        return self.best
+    def genes(self) -> tuple[int, ...]:
+        return self.archive.genes(self.best)
 
     @property
     def score(self) -> float:
-        """The result's search score."""
-        return self.ledger.estimate[self.result]
+        """The search score of the best."""
+        return float(self.archive.estimate[self.best])
+
+
+class Cohort:
+    """Searches with equal numbers of folds, which share an archive and are bred together."""
+
+    def __init__(
+        self, searches: Sequence[Search], space: Space, strategy: Strategy, streams: Streams
+    ) -> None:
+        self.searches, self.space, self.strategy, self.streams = searches, space, strategy, streams
+        first_folds = np.array([search.first_fold for search in searches])
+        self.archive = Archive(first_folds, searches[0].regular, strategy.rules)
+        for place, search in enumerate(searches):
+            search.archive, search.place = self.archive, place
+        self._to_breed = np.inf if strategy.exhaustive else len(searches) * strategy.population
+        self._generations_left = self._end(np.zeros(len(searches), int))
+        self._finals_left = _FINALS_SUBSETS * sum(search.fresh for search in searches)
 
     @property
     def jobs_left(self) -> float:
-        if self.winner:
-            return 0.0
-        ledger = self.ledger
-        each = ledger.jobs / len(ledger.estimate) if ledger.estimate else self.regular
-        return self._subsets_left * each + _FINALS_JOBS * (not self.settings.plain)
+        archive = self.archive
+        untried = len(self.searches) * self.space.count - archive.count
+        subsets = (
+            min(untried, self._to_breed * self._generations_left.mean()) if self._to_breed else 0
+        )
+        each = archive.jobs / archive.count if archive.jobs else archive.folds
+        return subsets * each + self._finals_left
 
     def steps(self) -> Steps[None]:
-        """Ends with a winner, unless every subset failed."""
-        ledger = self.ledger
-        yield from self._enumerate() if self.settings.exhaustive else self._evolve()
-        self._subsets_left = 0
-        if not ledger.leaders:
-            return
-        winner = ledger.leaders[0]
-        yield from ledger.complete(ledger.best_by_size(ledger.estimate))
-        if not self.settings.plain and self.fresh:
-            fresh = range(self.regular, self.regular + self.fresh)
-            winner = yield from Finals(ledger, self.space, self.hints, fresh, self.rng).choose()
-            yield from ledger.complete([winner])
-        self.winner = winner if np.isfinite(ledger.estimate[winner]) else ledger.leaders[0]
+        """Ends with a winner for each search, unless all its subsets failed."""
+        archive = self.archive
+        yield from self._enumerate() if self.strategy.exhaustive else self._evolve()
+        self._to_breed = 0
+        sound = [search for search in self.searches if search.best >= 0]
+        best = [archive.best_by_size(archive.entries(search.place)) for search in sound]
+        yield from archive.complete(np.concatenate([np.zeros(0, int), *best]))
+        yield from together([self._settle(search) for search in sound])
+
+    def _settle(self, search: Search) -> Steps[None]:
+        search.winner = yield from self.strategy.choose(
+            self.archive,
+            search.place,
+            self.space,
+            search.hints,
+            search.fresh,
+            self.streams("finals"),
+        )
+        self._finals_left -= _FINALS_SUBSETS * search.fresh
 
     def _enumerate(self) -> Steps[None]:
-        subsets = list(self.space)
-        if not self.settings.plain:
-            # In random order, good leaders come early, and more of the rest are dropped early.
-            subsets = [subsets[index] for index in self.rng.permutation(len(subsets))]
-        start = 0
+        # In random order, good leaders come early, and more of the rest are dropped early.
+        subsets = self.streams("search").permutation(self.space.every_subset())
+        start, places = 0, np.arange(len(self.searches))
         while start < len(subsets):
-            end = start + min(max(start, 64), 8192)
-            self._subsets_left -= yield from self.ledger.score(subsets[start:end])
-            start = end
+            some = subsets[start : (start := start + min(max(start, 64), 8192))]
+            _, new = self.archive.add(places.repeat(len(some)), np.tile(some, (len(places), 1)))
+            yield from self.archive.score(new)
 
     def _evolve(self) -> Steps[None]:
-        ledger = self.ledger
-        population = Population(self.space, self.settings, self.hints, self.rng)
-        record: Subset | None = None
-        last_gain, pace = 0, float(self.settings.population)
+        archive, hints = self.archive, [search.hints for search in self.searches]
+        breeder = Breeder(archive, self.space, self.strategy, hints, self.streams("search"))
+        watched = [search for search in self.searches if search.on_generation]
+        record, generation = np.full(len(hints), -1), 0
+        last_gain, stopped = np.zeros(len(hints), int), np.zeros(len(hints), bool)
+        everyone, ends = breeder.searches, self._end(last_gain)
         while True:
-            pace += 0.3 * ((yield from population.score(ledger)) - pace)
-            self.history.append(self._summary(population))
-            generation, leader = len(self.history), self.best
-            if leader and (
-                not record or ledger.merit(leader) > ledger.merit(record) + ledger.penalty
-            ):
-                record, last_gain = leader, generation
-            left = self._expected_end(last_gain) - generation
-            if (self.callback and self.callback(self.history[-1])) or left <= 0:
-                return
-            self._subsets_left = min(self.space.count - len(ledger.estimate), pace * left)
-            population.breed(ledger.leaders)
+            self._to_breed += 0.3 * ((new := (yield from breeder.score())) - self._to_breed)
+            generation += 1
+            if new and not self.strategy.generations:
+                leader = archive.leaders[:, 0]
+                gained = (
+                    archive.merit(leader, everyone)
+                    > archive.merit(record, everyone) + archive.penalty
+                )
+                gained &= ~stopped
+                record[gained], last_gain[gained] = leader[gained], generation
+                ends = self._end(last_gain)
+            for search in watched:
+                if not stopped[search.place] and search.on_generation:
+                    line = _summary(search, breeder, generation)
+                    stopped[search.place] = bool(search.on_generation(line))
+            stopped |= ends <= generation
+            self._generations_left = (ends - generation) * ~stopped
+            if (ended := stopped[breeder.searches]).any():
+                if ended.all():
+                    return
+                breeder.keep(~ended)
+            breeder.breed()
 
-    def _expected_end(self, last_gain: int) -> int:
-        settings = self.settings
-        return settings.generations or min(last_gain + settings.patience, settings.most_generations)
+    def _end(self, last_gain: np.ndarray) -> np.ndarray:
+        """The generation with which each search ends, unless it gains again."""
+        strategy = self.strategy
+        if strategy.generations:
+            return np.full(len(last_gain), strategy.generations)
+        return np.minimum(last_gain + strategy.patience, strategy.most_generations)
 
-    def _summary(self, population: Population) -> Generation:
-        best, size = self.best, len(population.masks)
-        scores = population.scores[np.isfinite(population.scores)]
-        holders = np.count_nonzero(population.masks, axis=0)
-        return Generation(
-            generation=len(self.history) + 1,
-            best_score=self.ledger.estimate[best] if best else np.nan,
-            best_size=size_of(best) if best else 0,
-            mean_score=float(scores.sum() / len(scores)) if len(scores) else np.nan,
-            diversity=float(2 * holders @ (size - holders)) / (size * (size - 1)),
-            subsets_evaluated=len(self.ledger.estimate),
-        )
+
+def cohorts_of(
+    searches: Sequence[Search], space: Space, strategy: Strategy, streams: Streams
+) -> list[Cohort]:
+    alike, most = defaultdict(list), max(_COHORT_GENES // (strategy.population * space.genes), 1)
+    for search in searches:
+        alike[search.regular].append(search)
+    return [
+        Cohort(members[start : start + most], space, strategy, streams)
+        for members in alike.values()
+        for start in range(0, len(members), most)
+    ]
+
+
+def _summary(search: Search, breeder: Breeder, generation: int) -> Generation:
+    archive, best, row = search.archive, search.best, breeder.searches.searchsorted(search.place)
+    scores, size = archive.estimate[breeder.ids[row]], len(breeder.ids[row])
+    scores, holders = scores[scores > -np.inf], breeder.masks[row].sum(axis=0)
+    return Generation(
+        generation=generation,
+        best_score=search.score if best >= 0 else np.nan,
+        best_size=int(archive.size[best]),
+        mean_score=float(scores.sum() / len(scores)) if len(scores) else np.nan,
+        diversity=2 * int(holders @ (size - holders)) / (size * (size - 1)),
+        subsets_evaluated=int(archive.tried[search.place]),
+    )

@@ -1,18 +1,15 @@
 """The subsets that a search may try: the size limits and the genes that are always kept."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 
 from jaxga.errors import JaxgaError
-from jaxga.subsets import Subset, subset_of
-
-Masks = Bool[np.ndarray, "subsets genes"]
+from jaxga.subsets import Masks, Subsets, joined, mask_sizes, rising
 
 
 @dataclass(frozen=True)
@@ -44,34 +41,38 @@ class Space:
                 return math.inf
         return total
 
-    def __iter__(self) -> Iterator[Subset]:
-        free = sorted(set(range(self.genes)).difference(self.forced))
-        for size in range(self.smallest, self.largest + 1):
-            for chosen in combinations(free, size - len(self.forced)):
-                yield subset_of(chosen + self.forced)
+    def every_subset(self) -> Subsets:
+        free, parts = sorted(set(range(self.genes)).difference(self.forced)), []
+        for extra in range(self.smallest - len(self.forced), self.largest + 1 - len(self.forced)):
+            count = math.comb(len(free), extra)
+            chosen = np.fromiter(chain.from_iterable(combinations(free, extra)), np.int32)
+            forced = np.tile(np.array(self.forced, np.int32), (count, 1))
+            parts.append(np.hstack([chosen.reshape(count, extra), forced]))
+        return rising(joined(parts))
 
     def draw(
         self,
         sizes: Int[np.ndarray, " subsets"],
-        odds: Float[np.ndarray, " genes"],
+        odds: Float[np.ndarray, "*searches genes"],
         rng: np.random.Generator,
     ) -> Masks:
-        """Random subsets of these sizes, or of the nearest that are allowed."""
-        return self._best(odds / rng.standard_exponential((len(sizes), self.genes)), sizes)
+        """For each search, random subsets of these sizes, or of the nearest that are allowed."""
+        luck = rng.standard_exponential((len(sizes), self.genes))
+        return self._best(odds[..., None, :] / luck, sizes)
 
     def repair(self, masks: Masks, rng: np.random.Generator) -> Masks:
         """Put the kept genes in, then add or drop others at random to meet the size limits."""
         if self.forced:
-            masks[:, self.forced] = True
-        sizes = np.count_nonzero(masks, axis=1)
-        wrong = np.flatnonzero((sizes < self.smallest) | (sizes > self.largest))
-        if len(wrong):
-            priority = masks[wrong] + rng.random((len(wrong), self.genes))
-            masks[wrong] = self._best(priority, sizes[wrong])
+            masks[..., self.forced] = True
+        sizes, luck = mask_sizes(masks), rng.random(masks.shape[-2:])
+        wrong = ((sizes < self.smallest) | (sizes > self.largest)).nonzero()
+        if len(wrong[0]):
+            masks[wrong] = self._best(masks[wrong] + luck[wrong[-1]], sizes[wrong])
         return masks
 
     def _best(self, priority: np.ndarray, sizes: np.ndarray) -> Masks:
-        priority[:, self.forced] = np.inf
-        sizes = np.clip(sizes, self.smallest, self.largest)
-        bar = np.sort(priority, axis=1)[np.arange(len(sizes)), -sizes]
-        return priority >= bar[:, None]
+        if self.forced:
+            priority[..., self.forced] = np.inf
+        sizes = np.minimum(np.maximum(sizes, self.smallest), self.largest)
+        bar = np.sort(priority, axis=-1)[..., np.arange(len(sizes)), -sizes]
+        return priority >= bar[..., None]

@@ -1,4 +1,4 @@
-"""What the three selectors share: reading X as scikit-learn expects, and showing progress."""
+"""What the three selectors share: reading X as scikit-learn expects, and opening a run."""
 
 import sys
 from collections.abc import Iterator
@@ -11,8 +11,11 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from jaxga.core.setup import Surroundings
+from jaxga.core.setup import Connections, Run, open_run
 from jaxga.errors import JaxgaError
+from jaxga.options import ModelOptions
+from jaxga.paper.protocol import preset_named
+from jaxga.progress import ignore
 from jaxga.report.progress import ProgressDisplay
 from jaxga.tables.convert import to_dataset
 from jaxga.tables.dataset import Dataset
@@ -47,10 +50,10 @@ class Selector(SelectorMixin, BaseEstimator):
 
 
 @contextmanager
-def surroundings(verbose: bool | None) -> Iterator[Surroundings]:
-    """Progress is shown if asked for, and by default in a notebook."""
-    if not ("ipykernel" in sys.modules if verbose is None else verbose):
-        yield Surroundings()
-        return
+def opened(dataset: Dataset, options: ModelOptions, verbose: bool | None = False) -> Iterator[Run]:
+    """Progress is shown if asked for, and with None, in a notebook."""
+    shown = "ipykernel" in sys.modules if verbose is None else verbose
     with closing(ProgressDisplay()) as display:
-        yield Surroundings(display)
+        connections = Connections(display if shown else ignore)
+        with open_run(dataset, options, preset_named(options.preset), connections) as run:
+            yield run

@@ -15,13 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.plan import FOLDS
-from jaxga.core.evolve import evolve, evolve_on
+from jaxga.core.evolve import evolve
 from jaxga.core.predictor import Predictor, refit
 from jaxga.core.results import Evolution
-from jaxga.core.setup import open_bench
 from jaxga.errors import JaxgaError
 from jaxga.options import AssessmentOptions, SearchOptions
-from jaxga.selectors.base import Selector, surroundings
+from jaxga.selectors.base import Selector, opened
 from jaxga.tables.convert import recode
 from jaxga.tables.dataset import Dataset
 
@@ -72,11 +71,12 @@ class GeneticSelector(SearchOptions, Selector):
         self.__dict__.pop("predictor_", None)
         dataset = self._rows(X, y, groups, sample_weight, order)
         options = self._options()
-        with surroundings(self.verbose) as around, open_bench(dataset, options, around) as bench:
-            self.result_ = evolve_on(bench, dataset, options, AssessmentOptions(outer_folds=0))
+        with opened(dataset, options, self.verbose) as run:
+            self.result_ = evolve(run, dataset, options, AssessmentOptions(outer_folds=0))
             self.support_ = np.isin(dataset.names, self.result_.selected)
             if self.refit:
-                self.predictor_: Predictor = refit(bench, dataset, np.flatnonzero(self.support_))
+                columns = np.flatnonzero(self.support_)
+                self.predictor_: Predictor = refit(run.model, run.resampler, dataset, columns)
         self.search_score_ = self.result_.search_score
         return self
 
@@ -210,6 +210,6 @@ def assess(
         assessment.outer_folds = assessment.outer_folds or FOLDS
     copy = clone(selector)
     dataset = copy._rows(X, y, groups, sample_weight, order)
-    with surroundings(copy.verbose) as around:
-        result = evolve(dataset, copy, assessment, around)
+    with opened(dataset, copy, copy.verbose) as run:
+        result = evolve(run, dataset, copy, assessment)
     return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)

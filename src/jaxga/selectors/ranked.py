@@ -14,9 +14,10 @@ from jaxga.options import (
     NetworkOptions,
     RankOptions,
     RedundancyOptions,
+    SplitOptions,
     as_options,
 )
-from jaxga.selectors.base import Selector
+from jaxga.selectors.base import Selector, opened
 
 
 @dataclass(eq=False, repr=False)
@@ -29,7 +30,9 @@ class _RankingSelector(RedundancyOptions, Selector):
             raise JaxgaError(f"max_features must be a whole number above 0, not {wanted!r}.")
         model = as_options(ModelOptions, self)
         dataset = self._dataset(X, y, model.task, sample_weight=sample_weight)
-        self.result_ = rank(dataset, model, as_options(RankOptions, self, method=method))
+        options = as_options(RankOptions, self, method=method)
+        with opened(dataset, model) as run:
+            self.result_ = rank(run, dataset, model, options, SplitOptions())
         score = {entry.feature: entry.score for entry in self.result_.ranking}
         self.scores_ = np.array([score[name] for name in dataset.names])
         if wanted is None and self.redundant is None:

@@ -7,10 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Bool, Float
 
-from jaxga.core.setup import open_bench
+from jaxga.core.setup import make_procedure, open_run
+from jaxga.engine.jobs import Jobs
 from jaxga.errors import JaxgaError
-from jaxga.options import ModelOptions
-from jaxga.subsets import from_masks
+from jaxga.options import ModelOptions, SearchOptions, as_options
+from jaxga.paper.protocol import preset_named
+from jaxga.subsets import Subsets, from_masks, mask_sizes
 from jaxga.tables.convert import to_dataset
 
 
@@ -18,32 +20,45 @@ class Scorer(Protocol):
     def __call__(self, masks: Bool[np.ndarray, "n columns"]) -> Float[np.ndarray, " n"]: ...
 
 
+def checked_subsets(masks: Any, columns: int) -> Subsets:
+    masks = np.atleast_2d(np.asarray(masks, bool))
+    if masks.shape[1:] != (columns,) or not mask_sizes(masks).all():
+        raise JaxgaError(f"Each mask needs {columns} entries, some of them true.")
+    return from_masks(masks)
+
+
 @contextmanager
 def subset_scorer(
-    X: Any, y: Any, *, groups: Any = None, sample_weight: Any = None, **options: Any
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    population: int | None = None,
+    **options: Any,
 ) -> Iterator[Scorer]:
     """Yield a function that gives each mask the search score that `GeneticSelector` would.
 
     `options` are those of `jaxga.options.ModelOptions`. A subset whose model fails gets NaN.
+    `population` is about how many masks a call will hold, which sizes XLA's chunks on an
+    accelerator.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 2))
     >>> with subset_scorer(X, X[:, 0] > 0) as score:
     ...     score([[True, False], [False, True]]).round(1).tolist()
     [1.0, 0.5]
     """
-    model = ModelOptions(**options)
+    model = as_options(SearchOptions, ModelOptions(**options), population=population)
     dataset = to_dataset(X, y, groups=groups, sample_weight=sample_weight, task=model.task)
-    with open_bench(dataset, model) as bench:
-        trials = bench.trials(dataset, dataset.usable_rows)
+    with open_run(dataset, model, preset_named(model.preset)) as run:
+        procedure = make_procedure(run, dataset, model)
+        folds = procedure.inner_folds(dataset, dataset.usable_rows)
+        evaluation, seeds = procedure.evaluation([folds._replace(fresh=[])])
 
         def score(masks: Any) -> np.ndarray:
-            masks = np.atleast_2d(np.asarray(masks, bool))
-            if masks.shape[1:] != (len(dataset.names),) or not masks.any(axis=1).all():
-                raise JaxgaError(
-                    f"Each mask needs {len(dataset.names)} entries, some of them true."
-                )
-            jobs = trials.jobs(from_masks(masks), range(trials.regular))
-            scores = bench.fitness.scores(bench.model, jobs).reshape(trials.regular, -1)
-            return np.ascontiguousarray(scores.T).mean(axis=1)
+            subsets = checked_subsets(masks, dataset.gene_count)
+            fold = np.tile(np.arange(len(seeds)), len(subsets))
+            jobs = Jobs(subsets.repeat(len(seeds), axis=0), fold, seeds[fold])
+            return evaluation.scores(jobs).reshape(-1, len(seeds)).mean(axis=1)
 
         yield score

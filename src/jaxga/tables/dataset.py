@@ -1,11 +1,10 @@
 """The table as the rest of jaxga sees it: numbers, with a role for each array."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
-
-from jaxga.subsets import Subset, genes_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,9 +51,7 @@ class Dataset:
         """The rows that a search may see: those with some weight, outside the test table."""
         return np.flatnonzero(self.row_weights[: self.rows - self.test_rows] > 0)
 
-    def columns_of(self, subset: Subset) -> Int[np.ndarray, " chosen"]:
-        genes = genes_of(subset)
-        return genes if self.genes is None else np.flatnonzero(np.isin(self.genes, genes))
-
-    def names_of(self, subset: Subset) -> list[str]:
-        return [self.names[column] for column in self.columns_of(subset).tolist()]
+    def names_of(self, genes: Sequence[int]) -> list[str]:
+        """The columns of these genes, which are in rising order."""
+        columns = genes if self.genes is None else np.flatnonzero(np.isin(self.genes, genes))
+        return [self.names[column] for column in columns]

@@ -1,0 +1,1 @@
+"""Chunks, devices, hosts and resident folds. The engine knows no model."""

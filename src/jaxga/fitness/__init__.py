@@ -1,1 +1,0 @@
-"""Jobs in, scores out: networks, scikit-learn estimators, metrics and the score store."""

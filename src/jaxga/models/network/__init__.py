@@ -1,0 +1,1 @@
+"""The small ReLU network, trained by XLA or by one Triton kernel."""

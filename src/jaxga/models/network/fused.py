@@ -1,0 +1,99 @@
+"""The fused engine: which networks its kernel trains, and what it is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxga.engine.family import Training
+from jaxga.engine.jobs import Method
+from jaxga.models.network.module import parameter_count
+from jaxga.models.network.settings import Schedule
+from jaxga.models.network.xla import XlaNetwork
+from jaxga.resampling.folds import Fold
+
+OLDEST_CAPABILITY = 80
+"""Ampere. Triton uses no tensor cores on older cards."""
+MOST_INPUTS = 256
+MOST_HIDDEN_LAYERS = 4
+MOST_WEIGHTS = 10_240
+"""After padding. The weights, their gradients and Adam's state all live in registers."""
+WEIGHT_RANGE = 1024.0
+"""Half precision holds a row's error if its weight is within this factor of the mean."""
+_WEIGHTS_FOR_ONE_WARP = 2048
+"""One warp was fastest up to 64-16-16-2, and four from 128-16-16-2 and 16-64-32-2 on."""
+
+
+def padded(width: int) -> int:
+    """What `tl.dot` takes."""
+    return max(16, 1 << (width - 1).bit_length())
+
+
+def _weights(sizes: tuple[int, ...]) -> int:
+    return sum(a * b for a, b in pairwise(map(padded, sizes)))
+
+
+def handles(sizes: tuple[int, ...]) -> bool:
+    """Whether the network fits on chip. XLA trains the others."""
+    shallow = len(sizes) - 2 <= MOST_HIDDEN_LAYERS
+    return shallow and sizes[0] <= MOST_INPUTS and _weights(sizes) <= MOST_WEIGHTS
+
+
+def suits_half(fold: Fold, balanced: bool) -> bool:
+    weights = fold.training_weights(balanced)
+    ratios = weights[weights > 0] / weights.mean()
+    return fold.view.encoder.scales and bool(np.maximum(ratios, 1 / ratios).max() <= WEIGHT_RANGE)
+
+
+def step_table(schedule: Schedule) -> Float[np.ndarray, "steps 2"]:
+    """For each step: the rate over Adam's first correction, and one over its second."""
+    step = np.arange(schedule.steps)
+    rates = schedule.rate * (0.5 + 0.5 * np.cos(np.pi * step / schedule.steps * schedule.anneal))
+    both = [rates / (1 - 0.9 ** (step + 1)), 1 / (1 - 0.999 ** (step + 1))]
+    return np.stack(both, axis=1).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class FusedNetwork(XlaNetwork):
+    """A `Launched` learner. XLA still starts the weights and predicts, in float32."""
+
+    @property
+    def operand_type(self) -> str:
+        return "float16" if self.schedule.half else "float32"
+
+    @property
+    def method(self) -> Method:
+        return Method("fused", self.operand_type)
+
+    @property
+    def tile(self) -> int:
+        """How many rows the kernel takes at a time."""
+        return 32 if self.schedule.half and self.width < MOST_INPUTS else 16
+
+    @property
+    def warps(self) -> int:
+        return 1 if _weights(self.sizes) <= _WEIGHTS_FOR_ONE_WARP else 4
+
+    def memory(self, test_rows: int) -> int:
+        return 4 * (2 * parameter_count(self.sizes) + test_rows * sum(self.sizes[1:]))
+
+    def parameter_shape(self) -> tuple[int, ...]:
+        return (parameter_count(self.sizes),)
+
+    def operands(self, training: Training, real: Array) -> tuple[Array, ...]:
+        x = training.x.mT.astype(self.operand_type)
+        decay = jnp.asarray(self.schedule.decay, np.float32)
+        steps = real.astype(np.int32) * self.schedule.steps
+        return self.start(training), x, training.target, training.weights, decay, steps
+
+    def launcher(self, device: Any, capability: int) -> Callable[..., Array]:
+        from jaxga.models.network import launch
+
+        fit = launch.fit_chunk(self.sizes, self.operand_type, self.tile, self.warps, capability)
+        table = jax.device_put(step_table(self.schedule), device)
+        return lambda *operands: fit(*operands[:4], table, *operands[4:])

@@ -1,0 +1,100 @@
+"""The training of one network from start to end, as a pure function for XLA to compile."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float
+
+from jaxga.engine.family import Training
+from jaxga.engine.jobs import Method
+from jaxga.models.network import module
+from jaxga.models.network.module import Network, Start, layers_of, variables_of
+from jaxga.models.network.products import total
+from jaxga.models.network.settings import Schedule
+
+
+@dataclass(frozen=True)
+class XlaNetwork:
+    """A `Learner` for every shape and device."""
+
+    sizes: tuple[int, ...]
+    """Padded inputs, hidden widths, outputs."""
+    schedule: Schedule
+    first_gain: float
+    precision: str
+    spell_out: bool = False
+    unroll: int = 1
+
+    @property
+    def width(self) -> int:
+        return self.sizes[0]
+
+    @property
+    def method(self) -> Method:
+        return Method("xla", self.precision)
+
+    @property
+    def operations(self) -> int:
+        return 3 * module.parameter_count(self.sizes) * self.schedule.rows * self.schedule.steps
+
+    def memory(self, test_rows: int) -> int:
+        training = self.schedule.rows * (self.width + 2 * sum(self.sizes[1:]))
+        return 4 * (
+            training + 8 * module.parameter_count(self.sizes) + test_rows * sum(self.sizes[1:])
+        )
+
+    def start(self, training: Training) -> Float[Array, " parameters"]:
+        start = Start(training.seed, training.identities, self.first_gain)
+        return module.initial_parameters(self.sizes[1:], start)
+
+    def train(self, training: Training) -> Float[Array, " parameters"]:
+        schedule, binary = self.schedule, self.sizes[-1] == 2
+        widths = (*self.sizes[1:-1], 1 if binary else self.sizes[-1])
+        network = Network(widths, self.precision, self.spell_out)
+        adam, shares = optimiser(schedule), training.weights / schedule.rows
+
+        def apply(x: Array, layers: list[tuple[Array, Array]]) -> Any:
+            if binary:
+                # The loss sees only the difference of two logits, which is half the work.
+                layers = [*layers[:-1], jax.tree.map(lambda part: part[1:] - part[:1], layers[-1])]
+            return network.apply(variables_of(layers), x)
+
+        def step(index: Array, state: tuple) -> tuple:
+            parameters, moments = state
+            at = index % schedule.batches if schedule.batches > 1 else 0
+            x = jax.lax.optimization_barrier(training.x[at])
+            outputs, backward = jax.vjp(partial(apply, x), layers_of(parameters, self.sizes))
+            error = output_error(
+                jax.lax.optimization_barrier(outputs), training.target[at, None], binary
+            )
+            (gradients,) = backward(error * shares[at, None])
+            update, moments = adam.update(module.flattened(gradients), moments, parameters)
+            return optax.apply_updates(parameters, update), moments
+
+        parameters = self.start(training)
+        state = parameters, adam.init(parameters)
+        return jax.lax.fori_loop(0, schedule.steps, step, state, unroll=self.unroll)[0]
+
+    def predict(self, parameters: Array, x: Float[Array, "width rows"]) -> Array:
+        return module.forward(parameters, x, self.sizes, self.precision)
+
+
+def output_error(
+    outputs: Float[Array, "outputs rows"], target: Float[Array, "1 rows"], binary: bool
+) -> Float[Array, "outputs rows"]:
+    """The gradient, at the outputs, of half the squared error or of softmax cross-entropy."""
+    if len(outputs) == 1:
+        return (jax.nn.sigmoid(outputs) if binary else outputs) - target
+    odds = jnp.exp(outputs - outputs.max(axis=0, keepdims=True))
+    truth = target == jnp.arange(len(outputs), dtype=target.dtype)[:, None]
+    return odds / total(odds[k : k + 1] for k in range(len(odds))) - truth
+
+
+def optimiser(schedule: Schedule) -> optax.GradientTransformation:
+    rate = schedule.rate
+    rates = optax.cosine_decay_schedule(rate, schedule.steps) if schedule.anneal else rate
+    return optax.chain(optax.add_decayed_weights(schedule.decay), optax.adam(rates))

@@ -1,0 +1,79 @@
+"""The paper's SVM: scikit-learn's `SVC` with an RBF kernel, gamma one over the chosen inputs."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from jaxtyping import Float
+from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
+
+from jaxga.models.estimators import Outputs, Recipe
+from jaxga.resampling.folds import Labels
+
+MOST_KERNEL_CELLS = 25_000_000
+"""Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""
+PROBE_ROWS = 200
+EASY_SUPPORT = 0.15
+
+
+def rbf_kernel(
+    left: Float[np.ndarray, "a inputs"], right: Float[np.ndarray, "b inputs"]
+) -> Float[np.ndarray, "a b"]:
+    """exp(-|l - r|^2 / inputs), with the whole exponent from one matrix product."""
+    centre, root = right.mean(axis=0), np.sqrt(2 / left.shape[1])
+    left, right = (left - centre) * root, (right - centre) * root
+    left = np.column_stack([left, -0.5 * (left**2).sum(axis=1), np.ones(len(left))])
+    right = np.column_stack([right, np.ones(len(right)), -0.5 * (right**2).sum(axis=1)])
+    exponent = left @ right.T
+    return np.exp(exponent, out=exponent)
+
+
+def _is_easy(x: np.ndarray, target: np.ndarray) -> bool:
+    """Whether few rows will be support vectors, so that libsvm needs little of the kernel."""
+    rows = np.linspace(0, len(x) - 1, PROBE_ROWS).astype(int)
+    if not np.ptp(target[rows]):
+        return True
+    with config_context(skip_parameter_validation=True):
+        return len(SVC(gamma="auto").fit(x[rows], target[rows]).support_) < EASY_SUPPORT * len(rows)
+
+
+@dataclass(frozen=True)
+class SvmRecipe(Recipe):
+    """NumPy computes a kernel several times faster than libsvm, and outside the GIL."""
+
+    prefer: ClassVar[str] = "threads"
+
+    def outputs(
+        self, train: np.ndarray, x: np.ndarray, fold: Labels, seed: int, needs: str
+    ) -> Outputs:
+        cells = len(train) * max(len(train), len(x))
+        if fold.classes is None or cells > MOST_KERNEL_CELLS:
+            return super().outputs(train, x, fold, seed, needs)
+        if len(train) > 4 * PROBE_ROWS and _is_easy(train, fold.train.target):
+            return super().outputs(train, x, fold, seed, needs)
+        with (
+            np.errstate(over="ignore"),
+            config_context(assume_finite=True, skip_parameter_validation=True),
+        ):
+            kernel, outputs = rbf_kernel(train, train), np.zeros((1, len(fold.classes), len(x)))
+            if not np.isfinite(kernel.diagonal()).all():
+                return outputs + np.nan
+            if len(fold.classes) > 2:
+                precomputed = Recipe(SVC(kernel="precomputed"), self.classes, self.balanced)
+                return precomputed.outputs(kernel, rbf_kernel(x, train), fold, seed, needs)
+            weights = fold.training_weights(self.balanced)
+            svc = SVC(kernel="precomputed")
+            svc.fit(kernel, fold.train.target, weights if (weights != 1).any() else None)
+            outputs[0, 1] = rbf_kernel(x, train[svc.support_]) @ svc.dual_coef_[0] + svc.intercept_
+        return outputs
+
+
+def svm_recipe(classes: tuple[object, ...] | None, balanced: bool) -> SvmRecipe:
+    if classes is None:
+        estimator = TransformedTargetRegressor(SVR(gamma="auto"), transformer=StandardScaler())
+    else:
+        estimator = SVC(gamma="auto", random_state=22)
+    return SvmRecipe(estimator, classes, balanced)

@@ -1,0 +1,95 @@
+"""A run's way to sample, split and encode rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxga.errors import JaxgaError
+from jaxga.resampling.folds import Fold, View, make_folds, make_view
+from jaxga.resampling.seeds import stream
+from jaxga.resampling.splits import Rows, Split, draw_folds, draw_holdout, thin
+from jaxga.tables.dataset import Dataset
+
+INNER_FOLDS = 3
+FRESH_REPEATS = 3
+SEARCH_ROWS = 20_000
+"""A search samples a taller table down to this. Its winner is refitted and judged on all rows."""
+
+
+class InnerFolds(NamedTuple):
+    """The folds of one search, which share a view."""
+
+    dataset: Dataset
+    """With the weights that go with `rows`."""
+    rows: Rows
+    regular: list[Fold]
+    """These score every subset."""
+    fresh: list[Fold]
+    """These score the finalists."""
+    skipped: int = 0
+    """How many regular folds could not be used, such as those with one class."""
+
+
+@dataclass(frozen=True)
+class Resampler:
+    seed: int = 0
+    scale: bool = True
+    dtype: type = np.float32
+    cv: Any = INNER_FOLDS
+    """A number of folds, a share of rows to hold out, a splitter or a list of splits."""
+    may_thin: bool = True
+
+    def view(self, dataset: Dataset, learn_from: Rows, also: Rows | None = None) -> View:
+        return make_view(dataset, learn_from, also, scale=self.scale, dtype=self.dtype)
+
+    def folds(self, dataset: Dataset, splits: Sequence[Split], *, resamples: int = 0) -> list[Fold]:
+        """A fold for each outer split, each encoded with what its own training rows teach."""
+        views = [self.view(dataset, *split) for split in splits]
+        return make_folds(dataset, views, splits, resamples=resamples)
+
+    def sample(self, dataset: Dataset, rows: Rows) -> tuple[Dataset, Rows]:
+        """The rows that a search or a ranking looks at, and the dataset with weights to match."""
+        if len(rows) <= SEARCH_ROWS or not self.may_thin:
+            return dataset, rows
+        rows, weights = thin(dataset, rows, SEARCH_ROWS, stream(self.seed, "thin"))
+        return replace(dataset, weights=weights), rows
+
+    def inner(self, dataset: Dataset, rows: Rows) -> InnerFolds:
+        """Draw a search's folds from `rows`, once."""
+        dataset, rows = self.sample(dataset, rows)
+        rng, learn_from = stream(self.seed, "inner"), rows
+        if isinstance(self.cv, int):
+            regular = draw_folds(dataset, rows, self.cv, rng)
+            fresh = [
+                s for _ in range(FRESH_REPEATS) for s in draw_folds(dataset, rows, self.cv, rng)
+            ]
+        elif isinstance(self.cv, float):
+            regular, fresh = [draw_holdout(replace(dataset, groups=None), rows, self.cv, rng)], []
+            # The paper's single split is the only one there is, so its test rows teach nothing.
+            learn_from = regular[0].train
+        else:
+            regular = fresh = self._own_splits(dataset, rows)
+        folds = make_folds(dataset, self.view(dataset, learn_from, rows), [*regular, *fresh])
+        return InnerFolds(dataset, rows, folds[: len(regular)], folds[len(regular) :])
+
+    def _own_splits(self, dataset: Dataset, rows: Rows) -> list[Split]:
+        if isinstance(self.cv, list):
+            everything, inside = np.arange(dataset.rows), np.isin(np.arange(dataset.rows), rows)
+            pairs = [(everything[train], everything[test]) for train, test in self.cv]
+            splits = [Split(train[inside[train]], test[inside[test]]) for train, test in pairs]
+        else:
+            if dataset.order is not None:
+                rows = rows[np.argsort(dataset.order[rows], kind="stable")]
+            groups = None if dataset.groups is None else dataset.groups[rows]
+            pairs = self.cv.split(dataset.values[:1, rows].T, dataset.target[rows], groups)
+            splits = [Split(rows[train], rows[test]) for train, test in pairs]
+        if dataset.groups is not None and any(
+            np.isin(dataset.groups[test], dataset.groups[train]).any() for train, test in splits
+        ):
+            raise JaxgaError(
+                "cv puts rows of one group on both sides of a split. "
+                "Use a splitter that takes groups, or a number of folds."
+            )
+        return splits

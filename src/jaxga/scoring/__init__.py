@@ -1,0 +1,1 @@
+"""Metrics, the store, and the evaluator that turns jobs into results."""

@@ -1,0 +1,122 @@
+"""Jobs in, results out, with each job done once: by the store, by this host or by another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxga.arrays import Keys, firsts, mixed
+from jaxga.engine.hosts import Hosts
+from jaxga.engine.jobs import Jobs, Method, Runner
+from jaxga.progress import OnWork, ignore
+from jaxga.resampling.folds import Fold, fingerprint
+from jaxga.scoring.metrics import Metric, Outputs
+from jaxga.scoring.store import Results, Store
+from jaxga.stopwatch import timed
+from jaxga.subsets import keys_of
+
+ARITHMETIC_VERSION = 2
+"""Raise this with any change that can alter a job's result, so that old scores are not reused."""
+
+
+class Model(Protocol):
+    def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
+        """What does jobs on these folds, in requests of about `expected`."""
+
+
+class Fitted(Protocol):
+    def outputs(self, x: np.ndarray, needs: str = "labels") -> Outputs:
+        """Logits or values for (inputs, rows), good for a metric with these `needs`."""
+
+
+class ScoringModel(Model, Protocol):
+    """A model whose results are a score, and then one for each of the fold's resamples."""
+
+    metric: Metric
+    failure: str
+    """What to tell the user if no job succeeds."""
+
+    def scored_by(self, metric: Metric) -> "ScoringModel": ...
+
+    def refit(self, fold: Fold, seed: int) -> Fitted:
+        """On every gene of the fold."""
+
+
+@dataclass
+class Evaluator:
+    store: Store
+    hosts: Hosts = field(default_factory=Hosts)
+    trained: int = 0
+    reused: int = 0
+    methods: set[Method] = field(default_factory=set)
+
+    def on(self, model: Model, folds: Sequence[Fold], expected: int) -> "Evaluation":
+        """`expected` is how many jobs a request usually holds, by the settings alone."""
+        return Evaluation(self, model.runner(folds, expected))
+
+
+class Evaluation:
+    """One model on some folds, which stay on the device for as long as this object lives."""
+
+    def __init__(self, evaluator: Evaluator, runner: Runner) -> None:
+        self.evaluator, self.runner = evaluator, runner
+        self._fold_keys = np.array([int(f.fingerprint[:16], 16) for f in runner.folds], np.uint64)
+        self._resamples = runner.folds[0].resamples
+
+    def scores(self, jobs: Jobs, on_work: OnWork = ignore) -> Float[np.ndarray, " jobs"]:
+        """NaN where the model failed."""
+        return self.results(jobs, on_work)[:, 0]
+
+    def results(self, jobs: Jobs, on_work: OnWork = ignore) -> Results:
+        evaluator, keys = self.evaluator, self._keys(jobs)
+        while True:
+            context = self._context
+            results, missing = self._stored(context, keys)
+            if len(missing):
+                missing = missing[firsts(keys[missing])]
+                self.runner.prepare(jobs[missing])
+            if self._context == context:
+                break
+        evaluator.methods |= self.runner.methods(jobs)
+        evaluator.reused += len(jobs) - len(missing)
+        if not len(missing):
+            return results
+        self._train(context, jobs[missing], keys[missing], on_work)
+        evaluator.trained += len(missing)
+        return evaluator.store.get(context, keys)[0]
+
+    @property
+    def _context(self) -> str:
+        return f"{ARITHMETIC_VERSION} {self.runner.identity} {self._resamples}"
+
+    def _keys(self, jobs: Jobs) -> Keys:
+        return keys_of(jobs.subsets) + mixed(self._fold_keys[jobs.fold] + jobs.seed)
+
+    def _stored(self, context: str, keys: Keys) -> tuple[Results, np.ndarray]:
+        store, hosts = self.evaluator.store, self.evaluator.hosts
+        if hosts.count > 1:
+            hosts.require_same(fingerprint(context, keys))
+            self._exchange(context, keys)
+        return store.get(context, keys)
+
+    def _train(self, context: str, jobs: Jobs, keys: Keys, on_work: OnWork) -> None:
+        store, hosts = self.evaluator.store, self.evaluator.hosts
+        mine, done = hosts.share(np.arange(len(jobs))), 0
+        with timed("training"):
+            for positions, values in self.runner.run(jobs[mine]):
+                store.put(context, keys[mine[positions]], values)
+                done += len(positions)
+                on_work(done / len(mine))
+            if hosts.count > 1:
+                hosts.require_same(context)
+                self._exchange(context, keys)
+
+    def _exchange(self, context: str, keys: Keys) -> None:
+        """Give every host what any of them has stored of these keys."""
+        store = self.evaluator.store
+        results, missing = store.get(context, keys)
+        known = np.delete(keys, missing), np.delete(results, missing, axis=0)
+        for theirs in self.evaluator.hosts.exchange(*known):
+            store.put(context, *theirs)

@@ -1,0 +1,70 @@
+"""A search's settings, and the steps in which one genetic algorithm differs from another."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from jaxga.search.archive import Archive, Rules
+from jaxga.search.asking import Steps
+from jaxga.search.hints import Hints
+from jaxga.search.operators import Odds, Populations
+from jaxga.search.space import Space
+
+MOST_TO_ENUMERATE = 1023
+"""About what a default genetic search scores, so enumerating this many is no dearer."""
+
+
+@dataclass(frozen=True)
+class Strategy(ABC):
+    exhaustive: bool = False
+    population: int = 48
+    generations: int | None = None
+    """None runs until the search stalls."""
+    selection: str = "tournament"
+    crossover_rate: float = 0.9
+    mutation_rate: float | None = None
+    """The chance that each bit flips. None leaves mutation to `mutate`."""
+    patience: int = 8
+    most_generations: int = 40
+
+    rules: ClassVar[Rules]
+    takes_hints: ClassVar[bool]
+
+    @property
+    @abstractmethod
+    def elites(self) -> int:
+        """How many of the best so far join each generation."""
+
+    @property
+    @abstractmethod
+    def entrants(self) -> int:
+        """Of a tournament."""
+
+    @abstractmethod
+    def first(
+        self, space: Space, hints: Sequence[Hints], rng: np.random.Generator
+    ) -> Populations: ...
+
+    @abstractmethod
+    def mutate(
+        self, children: Populations, odds: Odds, rng: np.random.Generator
+    ) -> Populations: ...
+
+    @abstractmethod
+    def immigrants(self, space: Space, odds: Odds, rng: np.random.Generator) -> Populations: ...
+
+    def choose(
+        self,
+        archive: Archive,
+        search: int,
+        space: Space,
+        hints: Hints,
+        fresh: int,
+        rng: np.random.Generator,
+    ) -> Steps[int]:
+        """The winner's entry. `fresh` folds, which no subset has seen, follow the regular ones."""
+        yield from ()
+        return int(archive.leaders[search, 0])

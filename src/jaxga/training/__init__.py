@@ -1,1 +1,0 @@
-"""The network, the population trainer and the devices that it runs on."""

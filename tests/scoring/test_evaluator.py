@@ -1,0 +1,71 @@
+"""When a stored score is reused, and when it is not."""
+
+import json
+
+import flax
+import numpy as np
+import optax
+import pytest
+
+from jaxga import GeneticSelector, subset_scorer
+
+
+@pytest.mark.parametrize("scoring", ["balanced_accuracy", "f1", "roc_auc", "log_loss", "r2", "mae"])
+def test_a_metric_in_the_chunk_equals_scikit_learns_scorer_on_the_host(planted, scoring):
+    from sklearn.metrics import get_scorer
+
+    X, _ = planted(rows=200)
+    names = {"log_loss": "neg_log_loss", "mae": "neg_mean_absolute_error"}
+    y = 1e4 + 30 * X[:, 0] + X[:, 1] if scoring in ("r2", "mae") else X[:, 0] + X[:, 2] > 0
+    # Even classes make the balanced and the plain network one.
+    rows = np.argsort(X[:, 0] + X[:, 2]).reshape(2, -1).T.ravel()
+    X, y = X[rows], y[rows] if y.dtype == float else np.arange(200) % 2
+    found, weights = [], np.r_[np.ones(130), np.linspace(0.5, 2, 70)]
+    for how in (scoring, get_scorer(names.get(scoring, scoring))):
+        cv = [(np.arange(130), np.arange(130, 200))]
+        with subset_scorer(X, y, scoring=how, cv=cv, sample_weight=weights) as score:
+            found.append(score(np.tri(5)))
+    np.testing.assert_allclose(*found, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("where", "name", "value"),
+    [
+        (optax, "__version__", "9"),
+        (flax, "__version__", "9"),
+        (np, "show_config", lambda mode: {"SIMD Extensions": "others"}),
+    ],
+)
+def test_other_libraries_or_instructions_reuse_nothing(
+    planted, tmp_path, monkeypatch, where, name, value
+):
+    def trained(estimator):
+        selector = GeneticSelector(estimator, checkpoint=tmp_path / "scores", max_features=1)
+        return selector.fit(*planted()).result_.provenance.jobs_trained
+
+    estimator = "svm" if where is np else "ann"
+    first = trained(estimator)
+    assert trained(estimator) == 0
+    monkeypatch.setattr(where, name, value)
+    assert trained(estimator) == first > 0
+
+
+def test_64_bit_jax_runs_and_reuses_nothing_and_stored_traces_change_nothing(command, tmp_path):
+    def evolve(*more, **variables):
+        line = "evolve", "--json", "--max-features", 1, "--outer-folds", 0, "--metric", "log_loss"
+        done = command(*line, *more, env={"XDG_CACHE_HOME": str(tmp_path)} | variables)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    out = "--out", tmp_path / "run"
+    first, wide = evolve(*out), evolve(*out, JAX_ENABLE_X64="1")
+    assert wide["jobs_trained"] == first["jobs_trained"] > 0
+    assert wide["search_score"] == pytest.approx(first["search_score"], abs=0.01)
+    assert first["engine"] in ("xla", "fused")
+    assert first["precision"] == {"xla": "float32", "fused": "float16"}[first["engine"]]
+    traces = list(tmp_path.glob("jaxga/traces/*"))
+    stored, without = evolve(), evolve(JAX_ENABLE_COMPILATION_CACHE="false")
+    for trace in traces:
+        trace.write_bytes(trace.read_bytes()[:-9])
+    assert traces
+    assert len({run["search_score"] for run in (first, stored, without, evolve())}) == 1
