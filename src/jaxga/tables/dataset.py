@@ -1,7 +1,7 @@
 """The table as the rest of jaxga sees it: numbers, with a role for each array."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
@@ -29,6 +29,11 @@ class Dataset:
     """How many rows, at the end, are the user's own test table."""
     genes: Int[np.ndarray, " columns"] | None = None
     """The gene of each column, where some are chosen together. Otherwise a column is a gene."""
+    independent: bool = False
+    """Whether the user has said that the rows are independent, so that nothing looks further."""
+    set_aside: Mapping[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
+    """Columns that are no features but may show which rows belong together: those dropped, ids and
+    dates. Equal cells have equal numbers, dates and numbers keep their order, and NaN is empty."""
 
     @property
     def rows(self) -> int:
