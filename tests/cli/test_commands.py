@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from jaxga import CorrelationSelector, GeneticSelector, JaxgaError, assess
+from jaxga import CorrelationSelector, GeneticSelector, assess
 from jaxga.cli.app import app
 
 
@@ -96,13 +96,6 @@ def test_order_by_shows_that_a_signal_has_faded(run, frame):
         ]
         < 0.3
     )
-
-
-def test_a_subject_column_with_an_odd_name_is_asked_about(run, frame):
-    frame["mouse"] = [f"m{row // 5}" for row in range(150)]
-    frame["label"] = np.arange(150) // 5 % 2
-    with pytest.raises(JaxgaError, match="--groups"):
-        run("evolve", frame)
 
 
 def test_names_stay_text_in_the_terminal(run, frame):

@@ -85,22 +85,39 @@ def test_groups_by_name(name):
     np.testing.assert_array_equal(roles.dataset.groups, SUBJECT)
 
 
-@pytest.mark.parametrize("ids", [SUBJECT * 3 + 100, [f"m{i}" for i in SUBJECT]])
-def test_a_give_away_column_is_asked_about(ids):
-    for rows in (slice(None), np.random.default_rng(0).permutation(ROWS)):
-        with pytest.raises(JaxgaError, match=r"--groups 'unit'.*--drop 'unit'.*--groups none"):
-            assign_roles(table({"unit": ids}, rows))
-    given = table({"unit": ids})
-    assert assign_roles(given, groups="unit").dataset.groups.max() == 19
-    assert "unit" not in assign_roles(given, drop=["unit"]).dataset.names
-    assert "unit" in assign_roles(given, groups="none").dataset.names
+def test_groups_none_says_that_rows_are_independent():
+    given = table({"subject": SUBJECT})
+    assert not assign_roles(given).dataset.independent
+    data = assign_roles(given, groups="none").dataset
+    assert (data.independent, data.groups, data.names[-1]) == (True, None, "subject")
 
 
-def test_honest_predictors_are_not_asked_about():
-    rng = np.random.default_rng(0)
-    age, town = rng.integers(40, 60, ROWS), rng.choice(list("abcdefghijkl"), ROWS)
-    columns = {"age": age, "town": town, "old": np.where(age > 50, "y", "n"), "class": age > 50}
-    assert len(assign_roles(table(columns)).dataset.names) == 5
+@pytest.mark.parametrize(
+    "rising",
+    [
+        [-np.inf, 2.5, np.inf],
+        [2**62, 2**62 + 1, 2**62 + 2],
+        ["9", "10", "junk"],
+        ["31/12/2023", "02/01/2024", "01/02/2024"],
+        ["01/02/2024", "02/03/2024", "04/03/2025"],
+        list(pd.date_range("2024-01-01", periods=3, tz="UTC")),
+        [[1], {}, "~"],
+    ],
+)
+def test_a_dropped_column_is_set_aside_in_order(rising):
+    given, test = table({"note": rising[::-1] * 20}), table(rows=slice(2))
+    numbers = assign_roles(given, drop=["note"], test=test).dataset.set_aside["note"]
+    assert np.isfinite(numbers[:ROWS]).all()
+    assert np.unique(numbers[:ROWS], return_inverse=True)[1].tolist() == [2, 1, 0] * 20
+    assert np.isnan(numbers[ROWS:]).tolist() == [True, True]
+
+
+def test_identifiers_and_dates_are_set_aside():
+    days = but(["2024-01-02", "2024-01-01"] * 30, 2, None)
+    given = table({"name": [f"n{i}" for i in range(ROWS)], "day": days, "flat": 1})
+    aside = assign_roles(given).dataset.set_aside
+    assert (set(aside), len(set(aside["name"]))) == ({"name", "day"}, ROWS)
+    np.testing.assert_array_equal(aside["day"][:4], [1, 0, np.nan, 0])
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,8 @@ def to_dataset(
         raise JaxgaError("X has no columns.")
     target, classes = code_target(_series(y, "y", frame.index), task)
     values, levels = code_columns(frame, range(columns))
+    independent = isinstance(groups, str) and groups == "none"
+    groups = None if independent else groups
     return Dataset(
         values=np.require(values, requirements="O"),  # never a view of the caller's X
         names=tuple(frame.columns),
@@ -42,6 +44,7 @@ def to_dataset(
         groups=None if groups is None else code_groups(_series(groups, "groups", frame.index)),
         weights=None if sample_weight is None else _weights(sample_weight, frame.index),
         order=None if order is None else time_ranks(_series(order, "order", frame.index)),
+        independent=independent,
     )
 
 

@@ -9,7 +9,6 @@ import pandas as pd
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables.columns import Cells, Levels, are_classes, empty_rows
-from jaxga.tables.dataset import Dataset
 from jaxga.tables.names import listing, normalise
 from jaxga.tables.times import are_dates
 
@@ -22,7 +21,6 @@ _ID = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|idx|#|nr|no\.?|row[\W_]*(?:no|num|number|id)?"
     r"|unnamed[\W_]*\d+|__index_level_\d+__)|.*[a-z](?:Id|ID)"
 )
-_MANY_LEVELS = 10
 
 
 def guess_target(frame: pd.DataFrame, free: Sequence[str]) -> str:
@@ -90,52 +88,3 @@ def non_features(values: np.ndarray, levels: Sequence[Levels], rows: np.ndarray)
         elif len(words) > 0.9 * np.count_nonzero(~np.isnan(values[at])):
             reasons[at] = "identifiers"
     return reasons
-
-
-def find_give_away(data: Dataset) -> int | None:
-    """A column of many repeating levels or ids that nearly tells the target, as a subject does."""
-    for at, words in enumerate(data.levels):
-        if words and len(words) >= _MANY_LEVELS and _unexplained(data, at) <= 0.1:
-            return at
-    # The first rows rule out nearly all numeric columns at once: a fraction, or a clash of labels.
-    head = data.values[:, :128]
-    whole = np.flatnonzero(~(head > np.floor(head)).any(axis=1))
-    order = np.argsort(head[whole], axis=1)
-    same = np.diff(np.take_along_axis(head[whole], order, axis=1)) == 0
-    clash = (same & (np.diff(data.target[order]) != 0)).any(axis=1)
-    suspects = [at for at in whole[~clash].tolist() if data.levels[at] is None]
-    suspects.sort(key=lambda at: not _ID.fullmatch(data.names[at]))
-    return next((at for at in suspects if _are_subject_numbers(data, at)), None)
-
-
-def _unexplained(data: Dataset, at: int) -> float:
-    """The share of the target's variance left within a column's levels; 1 where they are too few,
-    or repeat too seldom, to tell."""
-    known = ~np.isnan(data.values[at])
-    _, codes, sizes = np.unique(data.values[at, known], return_inverse=True, return_counts=True)
-    target, repeats = data.target[known], len(codes) - len(sizes)
-    if len(sizes) < _MANY_LEVELS or repeats < len(codes) / 3 or np.ptp(target) == 0:
-        return 1.0
-    if data.classes is None:
-        within = np.sum((target - (np.bincount(codes, target) / sizes)[codes]) ** 2)
-        return float(within / repeats / target.var())
-    classes = len(data.classes)
-    chance = np.sum((np.bincount(target) / len(target)) ** 2)
-    if len(sizes) < 2 * classes or chance**repeats > 1e-5:
-        return 1.0
-    pairs, counts = np.unique(codes * classes + target, return_counts=True)
-    within = np.sum(counts * (1 - counts / sizes[pairs // classes]))
-    return float(within / repeats / (1 - chance))
-
-
-def _are_subject_numbers(data: Dataset, at: int) -> bool:
-    """Whole numbers with one label each, that do not act like a measurement with a threshold."""
-    values = data.values[at]
-    if not np.array_equal(values, np.floor(values)) or _unexplained(data, at) > 1e-12:
-        return False
-    _, first, sizes = np.unique(values, return_index=True, return_counts=True)
-    in_blocks = np.count_nonzero(np.diff(values)) < len(sizes)
-    steps = np.sign(np.diff(data.target[first]))
-    turns = np.count_nonzero(np.diff(steps[steps != 0]))
-    erratic = turns >= max(3, len(sizes) / 6)
-    return bool(_ID.fullmatch(data.names[at]) or in_blocks or np.ptp(sizes) == 0 or erratic)

@@ -10,6 +10,7 @@ import pandas as pd
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables import guess
+from jaxga.tables.aside import aside_numbers
 from jaxga.tables.columns import (
     Cells,
     code_columns,
@@ -51,7 +52,7 @@ def assign_roles(
 ) -> Roles:
     """Find the target, groups and features of `table`. The rows of `test` decide nothing.
 
-    `groups="none"` turns off both the search for a group column and the question about one.
+    `groups="none"` says that the rows are independent, whatever the columns are called.
     """
     frame, names = table.frame, table.frame.columns.tolist()
     ungrouped = groups is not None and normalise(groups) == "none"
@@ -82,13 +83,6 @@ def assign_roles(
         data = replace(data, groups=code_groups(frame[groups]))
         if not np.any(data.groups):
             raise JaxgaError(f"--groups: {quote(groups)} holds one group; it needs at least two.")
-    elif not ungrouped and (at := guess.find_give_away(data)) is not None:
-        name = quote(data.names[at])
-        raise JaxgaError(
-            f"Column {name} has many repeating values that nearly give away the target, as"
-            f" subjects do. Group by it (--groups {name}), drop it (--drop {name}), or use it as a"
-            " feature (--groups none)."
-        )
 
     notes = table.notes
     if test is not None:
@@ -104,6 +98,9 @@ def assign_roles(
         if not np.any(data.order):
             raise JaxgaError(f"--order-by: {quote(order_by)} is the same in every row.")
     left_out = dict.fromkeys(dropped, "--drop") | left_out
+    aside = [name for name, why in left_out.items() if why in ("--drop", "identifiers", "dates")]
+    set_aside = {name: aside_numbers(frame[name]) for name in aside}
+    data = replace(data, independent=ungrouped, set_aside=set_aside)
     summary = _summary(data, target, groups, order_by, left_out, unlabelled)
     return Roles(data, target, groups, order_by, frame, (*summary, *notes))
 
@@ -182,8 +179,10 @@ def _append(
             f"{place(found.column, row)}: class {quote(found.column.iloc[row])} is not among the"
             f" training classes, {listing(data.classes)}."
         )
+    # As floats beside the test table's gaps, long ids would be rounded.
+    gapped = {n: "Int64" for n, kind in frame.dtypes.items() if kind.kind == "i" and n not in test}
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
-        both = pd.concat([frame, test.reindex(columns=frame.columns)])
+        both = pd.concat([frame.astype(gapped), test.loc[:, test.columns.isin(frame.columns)]])
     members = None
     if groups is not None:
         members = code_groups(both[groups])

@@ -41,16 +41,7 @@ def time_ranks(column: pd.Series) -> np.ndarray:
     texts = [spell(value) for value in found.values]
     if sum(to_number(text) is not None for text in texts) > len(texts) / 2:
         return _ranks(np.asarray(found.numbers(insist=True)))
-
-    dates = [match for text in texts if (match := _YEAR_LAST.fullmatch(text))]
-    if not any(len(date[4]) == 4 or date[2] != "." or date[5] for date in dates) and any(
-        int(date[1]) == 0 or not 0 < int(date[3]) <= 12 for date in dates
-    ):
-        dates = []  # 18.00.00 is a time
-    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
-    month_first = any(int(date[3]) > 12 for date in dates)
-    orders = [None] if not dates else [day_first] if day_first or month_first else [True, False]
-    readings = [_parse(texts, order)[found.codes] for order in orders]
+    readings = [times[found.codes] for times in read_times(texts)]
     if (unread := np.isnan(readings[0])).any():
         row = int(unread.argmax())
         raise JaxgaError(
@@ -65,6 +56,19 @@ def time_ranks(column: pd.Series) -> np.ndarray:
             " and the order depends on it. Write dates as 2024-01-31."
         )
     return ranks
+
+
+def read_times(texts: Sequence[str]) -> list[np.ndarray]:
+    """Seconds or NaN: one reading, or two where the day or the month may come first."""
+    dates = [match for text in texts if (match := _YEAR_LAST.fullmatch(text))]
+    if not any(len(date[4]) == 4 or date[2] != "." or date[5] for date in dates) and any(
+        int(date[1]) == 0 or not 0 < int(date[3]) <= 12 for date in dates
+    ):
+        dates = []  # 18.00.00 is a time
+    day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
+    month_first = any(int(date[3]) > 12 for date in dates)
+    orders = [None] if not dates else [day_first] if day_first or month_first else [True, False]
+    return [_parse(texts, order) for order in orders]
 
 
 def _parse(texts: Sequence[str], day_first: bool | None) -> np.ndarray:
