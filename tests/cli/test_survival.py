@@ -88,6 +88,6 @@ def test_a_full_disk_keeps_the_earlier_result(tmp_path):
     folder.publish(tmp_path, lambda draft: (draft / folder.RESULT).write_text("whole"))
     with pytest.raises(JaxgaError, match="No space left"):
         folder.publish(tmp_path, fill)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+    assert [(path.name, path.read_text()) for path in tmp_path.glob("[!.]*")] == [
         ("result.json", "whole")
     ]

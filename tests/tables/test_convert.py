@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from jaxga.errors import JaxgaError
 from jaxga.tables.convert import recode, to_dataset
@@ -32,7 +33,19 @@ def test_array():
     np.testing.assert_array_equal(recode(X[:1], data), X[:1].T)
 
 
-@pytest.mark.parametrize("labels", [(False, True), ("2", "10"), (-1, 7), (1.0, 2.0)])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        (False, True),
+        ("2", "10"),
+        (-1, 7),
+        (1.0, 2.0),
+        ("Yes", "yes"),
+        ("01", "1"),
+        ("NA", "null"),
+        (2**62, 2**62 + 1),
+    ],
+)
 def test_classes_are_the_callers_values(labels):
     assert repr(to_dataset(X, [labels[code] for code in Y]).classes) == repr(labels)
 
@@ -68,6 +81,8 @@ def test_recode_matches_names_and_blanks_an_unseen_level():
     ("arguments", "message"),
     [
         ({"X": X[:, 0]}, "2-D"),
+        ({"X": pl.DataFrame(X).lazy()}, r"lazy.*X.collect\(\)"),
+        ({"X": csr_array(X)}, "sparse"),
         ({"X": X[:3], "y": Y[:3]}, "3 samples"),
         ({"X": np.where(X == 7, np.inf, X)}, "Row 3, column 'x1' is infinite"),
         ({"y": Y[:5]}, "y has shape"),
@@ -83,6 +98,71 @@ def test_errors(arguments, message):
         to_dataset(**{"X": X, "y": Y} | arguments)
 
 
+def test_groups_none_says_that_rows_are_independent():
+    data = to_dataset(X, Y, groups="none")
+    assert (data.independent, data.groups, to_dataset(X, Y).independent) == (True, None, False)
+
+
+def test_a_frame_keeps_its_levels_apart():
+    words, codes = ["yes"] * 11 + ["Yes"], pd.Categorical(["?", "1", "01"] * 4)
+    data = to_dataset(pd.DataFrame({"a": words, "b": codes}), Y, groups=["1.1", "1.10", "NA"] * 4)
+    assert data.levels == (("Yes", "yes"), ("01", "1", "?"))
+    assert data.groups[:3].tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("mark", "dtype"),
+    [("x", None), ("x", "category"), (1, None), (1, "float32"), (1, "Int64"), (True, "boolean")],
+)
+def test_a_tick_column_has_two_values(mark, dtype):
+    frame = pd.DataFrame({"tick": pd.Series([None, mark] * 6, dtype=dtype)})
+    data = to_dataset(frame, Y)
+    assert data.values.tolist() == [Y.tolist()]
+    assert frame["tick"].isna().sum() == 6
+    assert [recode(frame[row : row + 1], data).item() for row in (0, 1)] == [0, 1]
+
+
+def test_a_frames_other_cells_settle_its_decimal_mark():
+    frame = pd.DataFrame({"a": ["1,500", "2,250"] * 6, "b": ["1,5", "2"] * 6})
+    assert to_dataset(frame, Y).values[:, :2].tolist() == [[1.5, 2.25], [1.5, 2]]
+    with pytest.raises(JaxgaError, match=r"Row 0, column 'a': '1,500'.*decimal mark"):
+        to_dataset(frame[["a"]], Y)
+
+
+DAYS = pd.date_range("2024-01-01", periods=12)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame({"day": DAYS.tz_localize("UTC")}),
+        pd.DataFrame({"day": DAYS.date}),
+        pd.DataFrame({"day": DAYS.to_period("D")}),
+        pl.DataFrame({"day": DAYS.date.tolist()}),
+    ],
+)
+def test_dates_become_seconds(frame):
+    data = to_dataset(frame, Y)
+    assert data.values[0, :2].tolist() == [1_704_067_200, 1_704_153_600]
+    np.testing.assert_array_equal(recode(frame[3:5], data), data.values[:, 3:5])
+
+
+@pytest.mark.parametrize(
+    ("sizes", "classes"),
+    [
+        ([40, 80, 60, 45, 30, 12, 10, 8, 2, 1, 2, 1, 1], None),
+        ([1, 3, 10, 30, 60, 50], None),
+        ([4] * 20, 20),
+        ([30] * 9 + [2], 10),
+        ([200, 3], 2),
+    ],
+)
+def test_counts_are_a_quantity_and_classes_are_not(sizes, classes):
+    y = np.repeat(np.arange(len(sizes)), sizes)
+    assert to_dataset(y[:, None], y).classes == (classes and tuple(range(classes)))
+    assert len(to_dataset(y[:, None], y, task="classification").classes) == len(sizes)
+
+
 @settings(max_examples=15, derandomize=True, deadline=None, database=None)
 @given(seed=st.integers(0, 2**32), target=st.sampled_from(["word", "whole", "flag", "real"]))
 def test_both_routes_give_one_dataset(tmp_path_factory, seed, target):
@@ -93,7 +173,11 @@ def test_both_routes_give_one_dataset(tmp_path_factory, seed, target):
             "holes": np.where(rng.random(40) < 0.2, np.nan, rng.random(40)),
             "whole": rng.choice([2, 10, -1], 40),
             "flag": rng.random(40) < 0.5,
-            "word": rng.choice(["red", "Red", "blue", "none"], 40),
+            "word": rng.choice(["red", "blue", "none"], 40),
+            "mass": [f"{number} kg" for number in rng.integers(99, size=40)],
+            "comma": rng.choice(["1,5", "2,25", "1.000,5", "?"], 40),
+            "region": rng.choice(["EU", "NA", "?"], 40),
+            "tick": rng.choice(["x", None], 40),
             "subject": rng.choice(["s1", "s2", "s10"], 40),
         }
     )
@@ -102,4 +186,5 @@ def test_both_routes_give_one_dataset(tmp_path_factory, seed, target):
     filed = assign_roles(read_table(path), target=target).dataset
     features = frame.drop(columns=[target, "subject"])
     direct = to_dataset(features, frame[target], groups=frame["subject"])
-    np.testing.assert_equal(vars(filed), vars(direct))
+    np.testing.assert_equal(vars(filed) | {"lines": None}, vars(direct))
+    assert direct.levels[-4:] == (None, None, ("EU", "NA"), ("", "x"))

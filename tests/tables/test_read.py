@@ -2,7 +2,9 @@
 
 import gzip
 import io
+import re
 import sys
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -14,6 +16,7 @@ from hypothesis import strategies as st
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables.read import read_table
+from jaxga.tables.roles import assign_roles
 
 HEADER = "width,count,town,class\n"
 ROWS = [f"{i * 1.25 - 3},{i * 700},{['Köln', 'Paris'][i % 2]},{'abc'[i % 3]}\n" for i in range(12)]
@@ -42,13 +45,16 @@ def halfway(text):
     return HEADER + "".join(ROWS[:6]) + text + "".join(ROWS[6:])
 
 
-def workbook(**sheets):
+def workbook(hidden=(), merged=(), **sheets):
     book, saved = openpyxl.Workbook(), io.BytesIO()
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for cells in merged:
+            sheet.merge_cells(cells)
     book.save(saved)
     return saved.getvalue()
 
@@ -72,6 +78,14 @@ SAME = {
     "bom": CLEAN.encode("utf-8-sig"),
     "utf-16": EUROPEAN.encode("utf-16"),
     "windows": EUROPEAN.encode("cp1252"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "quoted lines": "".join(f'"{line}"\n' for line in CLEAN.replace("Paris", '""Paris""').split()),
+    "lines padded with commas": "".join(
+        line + "," * (2 - line.count(",")) + "\n" for line in EUROPEAN.split()
+    ),
+    "lines padded with semicolons": CLEAN.replace("\n", ";;\n"),
+    "title with a comma, padded": "Survey, spring;;;\n" + EUROPEAN,
+    "long title": "One, two, three, four, five\n" + CLEAN,
     "gzip": gzip.compress(CLEAN.encode()),
     "title": "Survey, spring\n\n" + CLEAN,
     "padded title": "Survey,,,\n,,,\n" + CLEAN,
@@ -100,7 +114,7 @@ def test_standard_input(monkeypatch):
 
 
 def test_a_late_accent_is_decoded(read):
-    text = "size,town\n" + "1,Paris\n" * 10_000 + "2,Köln\n"
+    text = "size,town\n" + "1,Paris\n" * 100_000 + "2,Köln\n"
     assert read(text.encode("cp1252")).frame["town"].iloc[-1] == "Köln"
 
 
@@ -144,17 +158,51 @@ def test_names_are_distinct(read):
 
 
 def test_row_names_without_a_heading(read):
-    assert read("a,b\n1.5,2,3\n4.5,5,6\n").frame["a"].tolist() == [1.5, 4.5]
     assert read('"a" "b"\n"r1" 1 2\n"r2" 3 4\n"r3" 5 6\n').frame["a"].tolist() == [1, 3, 5]
+    assert read("a\tclass\nr1\t1\t2\nr2\t3\t4\n").frame["a"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t ")
+@pytest.mark.parametrize("names", ["width,count,town", "id,town,class", "a,b,c,d,e"])
+@pytest.mark.parametrize("header", [None, True])
+def test_a_header_of_the_wrong_width(read, delimiter, names, header):
+    text = f"{names}\n" + "".join(f"r{i},{i}.5,{i % 3},{i % 2}\n" for i in range(12))
+    with pytest.raises(JaxgaError, match=f"Line 1 has {names.count(',') + 1} names .* 4 cells"):
+        read(text.replace(",", delimiter), header=header)
+
+
+@pytest.mark.parametrize("cell", ['he said, "hi"', "a,b,c\nd,e,f,g\nh,i,j,k", 'x, "y",\n\n"z"'])
+@pytest.mark.parametrize("delimiter", [",", ", ", " "])
+def test_quoted_cells_are_read_as_rfc_4180_says(read, cell, delimiter):
+    quoted = '"' + cell.replace('"', '""') + '"'
+    text = CLEAN.replace(",", delimiter).replace("a\n", f"{quoted}\n")
+    assert read(text).frame["class"].tolist() == [cell, "b", "c"] * 4
+
+
+def test_numbers_keep_their_text(read):
+    text = "zip,dose,code,on,day,class\n" + "01234,1.10,0x1F,TRUE,2024-01-02T03:04,01\n" * 3
+    table = read("Title\n" + text + "\nTotal,3,,,,\n")
+    assert table.frame[["zip", "dose", "class"]].iloc[0].tolist() == [1234, 1.1, 1]
+    assert table.written(list(table.frame)).to_csv(index=False, lineterminator="\n") == text
+
+
+def test_a_large_file_is_opened_again_for_its_text_unless_it_changed(read, monkeypatch):
+    monkeypatch.setattr("jaxga.tables.read._MOST_KEPT", 0)
+    table = read("dose,class\n1.10,a\n2.50,b\n".encode("utf-16"))
+    assert table.written(["dose"])["dose"].tolist() == ["1.10", "2.50"]
+    read(CLEAN)
+    assert table.written(["dose"])["dose"].tolist() == [1.1, 2.5]
 
 
 @pytest.mark.parametrize(
     ("text", "point", "comma"),
-    [("a;b\n1.234;1\n5.678;2\n", 1.234, 1234), ('a,b\n"1,234",1\n"5,678",2\n', 1234, 1.234)],
+    [("1.234;1;x\n5.678;2;y\n", 1.234, 1234), ('"1,234",1,x\n"5,678",2,y\n', 1234, 1.234)],
 )
 def test_an_open_decimal_mark_is_asked_about(read, text, point, comma):
+    text = ("a;b;class\n" if ";" in text else "a,b,class\n") + text * 6
     with pytest.raises(JaxgaError, match=r"Row 2, column 'a'.*--decimal"):
-        read(text)
+        assign_roles(read(text))
+    assert assign_roles(read(text), drop=["a"]).dataset.names == ("b",)
     assert read(text, decimal=".").frame["a"].iloc[0] == point
     assert read(text, decimal=",").frame["a"].iloc[0] == comma
 
@@ -209,6 +257,45 @@ def test_excel(read):
         read(CLEAN, sheet="Data")
 
 
+def test_hidden_sheets_and_notes_are_passed_over_and_errors_name_the_others(read):
+    rows = [EXPECTED.columns.tolist(), *EXPECTED.to_numpy().tolist()]
+    sheets = {"Old": [["a", "b"]] + [[1, 2]] * 20, "Notes": [["item", "remark"]] * 20, "Data": rows}
+    assert_clean(read(workbook(hidden=["Old"], **sheets)))
+    with pytest.raises(JaxgaError, match=r"no column 'class'.*sheet 'Old'.*'Notes', 'Data'"):
+        assign_roles(read(workbook(**sheets)), target="class")
+
+
+def test_a_merged_cell_belongs_to_each_of_its_rows(read):
+    rows = [["size", "class"], [1, "a"], [2, None], [3, "b"], [4, None]]
+    sheet = "".join(
+        "<t:table-row>"
+        + "".join(
+            "<t:covered-table-cell/>"
+            if cell is None
+            else f'<t:table-cell t:number-rows-spanned="{1 + (cell == "a")}"'
+            f' office:value-type="string"><text:p>{cell}</text:p></t:table-cell>'
+            for cell in row
+        )
+        + "</t:table-row>"
+        for row in rows
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    content = (
+        f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+        f'<t:table t:name="Data">{sheet}</t:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
+    with zipfile.ZipFile(ods := io.BytesIO(), "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", re.sub(r"\bt:", "table:", content))
+    for book in (workbook(merged=["B2:B3"], Data=rows), ods.getvalue()):
+        assert read(book).frame["class"].fillna("").tolist() == ["a", "a", "b", ""]
+
+
 def test_excel_numbers_typed_as_text(read):
     rows = [["a", "b"], ["1,5", "1.234"], [2.125, "12.000"]]
     assert read(workbook(Data=rows)).frame.to_dict("list") == {"a": [1.5, 2.125], "b": [1234, 12e3]}
@@ -226,6 +313,23 @@ def test_arff(read):
     )
     assert_clean(table)
     assert table.frame.index[0] == 8
+
+
+@pytest.mark.parametrize(
+    ("declared", "cell"),
+    [
+        ("", "2024-03-02T00:00:00"),
+        ("yyyyMMdd", "20240302"),
+        ('"dd/MM/yy HH:mm"', "'02/03/24 00:00'"),
+        ("'d MMM yyyy'", "'2 Mar 2024'"),
+    ],
+)
+def test_arff_is_read_as_weka_reads_it(read, declared, cell):
+    head = f"@relation r\n@attribute n INTEGER\n@attribute day date {declared}\n@data\n"
+    frame = read(f"{head}1.5,{cell}\n2,?\n").frame
+    assert frame.to_dict("list") == {"n": [1.5, 2], "day": [pd.Timestamp("2024-03-02"), pd.NaT]}
+    with pytest.raises(JaxgaError, match="Row 5, column 'day': 'soon' is not a date"):
+        read(f"{head}1,soon\n")
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)

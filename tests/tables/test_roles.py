@@ -138,7 +138,7 @@ def test_identifiers_and_dates_are_set_aside():
         (table(), {"target": "colour", "task": "regression"}, "not a number"),
         (table({"t": ["01/02/2024", "02/01/2024"] * 30}), {"order_by": "t"}, "day or the month"),
         (table({"t": ["2024-01-02", "soon"] * 30}), {"order_by": "t"}, "Row 3.*'soon'"),
-        (table(), {"test": table({"class": 2})}, "--test: Row 2.*class '2'"),
+        (table(), {"test": table({"class": 2})}, "--test: Row 2.*'2' is not among"),
         (table(), {"test": table({"size": "big"})}, "--test: Row 2.*not a number"),
         (table({"age": SUBJECT % 3}), {"test": table()}, "--test: there is no column 'age'"),
         (table({"subject": SUBJECT}), {"test": table({"subject": 19})}, "Both tables.*'19'"),

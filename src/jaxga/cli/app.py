@@ -50,6 +50,7 @@ def evolve(
         from jaxga.core import evolve as core
 
         keep = column_list(search.keep, command.dataset.names)
+        command.refuse_copies_of_target(keep)
         search = replace(search, keep=keep or None, checkpoint=command.checkpoint)
         try:
             with command.open(search) as opened:

@@ -16,6 +16,8 @@ from jaxga.options import ModelOptions
 from jaxga.report import folder
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.guess import copies_of_target
+from jaxga.tables.names import find_columns, listing, quote
 from jaxga.tables.read import Table, read_table
 from jaxga.tables.roles import Roles, assign_roles
 from jaxga.tables.synthetic import synthetic_table
@@ -53,6 +55,17 @@ class Command:
         from jaxga.paper.protocol import preset_named
 
         return open_run(self.dataset, options, preset_named(options.preset), self.connections)
+
+    def refuse_copies_of_target(self, keep: Sequence[str]) -> None:
+        """A search would find only the column that is the target itself, unless it is kept."""
+        names = self.dataset.names
+        kept = {names[at] for at in find_columns(names, keep, "--keep")} if keep else set()
+        if copies := [name for name in copies_of_target(self.dataset) if name not in kept]:
+            raise JaxgaError(
+                f"The target {quote(self.roles.target)} is repeated, row for row, in"
+                f" {listing(copies)}. Leave that out with --drop, or name it in --keep if it is"
+                " known before the target is."
+            )
 
     def show(self, result: Any) -> None:
         from jaxga.report.document import to_json
@@ -102,7 +115,8 @@ def start(
         if hosts.index == 0:
             connections = Connections(display, hosts)
             if run.out:
-                stack.enter_context(folder.claim(run.out))
+                inputs = [Path(name).expanduser() for name in (table, own.test) if name]
+                stack.enter_context(folder.claim(run.out, inputs))
             say(f"Using {table or SYNTHETIC}.", *roles.summary, "")
         yield Command(table or SYNTHETIC, roles, run, connections, display)
 

@@ -72,6 +72,5 @@ def paper_rankings(result: Reproduction) -> pd.DataFrame:
 
 def reduced(roles: Roles, chosen: list[str]) -> pd.DataFrame:
     """The chosen columns and those with another role, in the table's order, without test rows."""
-    frame, dataset = roles.frame, roles.dataset
-    wanted = [*chosen, roles.target, roles.groups, roles.order_by]
-    return frame.iloc[: dataset.rows - dataset.test_rows, frame.columns.isin(wanted)]
+    wanted = {*chosen, roles.target, roles.groups, roles.order_by}
+    return roles.written([name for name in roles.frame.columns if name in wanted])

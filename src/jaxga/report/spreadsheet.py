@@ -1,35 +1,48 @@
 """CSV files that a spreadsheet opens without running or garbling any of their text."""
 
 import codecs
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyarrow import csv
+
+from jaxga.tables.cells import is_number
 
 _FORMULA = r"(?s)^(\s*[=+\-@].|[\t\r])"
-_NUMBER = r"^\s*[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?\s*%?$"
+_CELLS_AT_ONCE = 1 << 20
 
 
 def write_csv(path: Path, frame: pd.DataFrame) -> None:
     """Text that would be read as a formula gains a leading apostrophe. Numbers never do."""
-    names = _inert(pa.array([str(name) for name in frame.columns], pa.string()))
+    names = _quoted(pa.array([str(name) for name in frame.columns], pa.string()))
     columns = [_cells(column) for _, column in frame.items()]
-    texts = [array for array in (names, *columns) if array.type == pa.string()]
     with path.open("wb") as file:
         # Without the mark, Excel reads UTF-8 as a local code page. ASCII does not need it.
-        if any(pc.any(pc.invert(pc.string_is_ascii(text))).as_py() for text in texts):
+        if not all(pc.all(pc.string_is_ascii(c), min_count=0).as_py() for c in (names, *columns)):
             file.write(codecs.BOM_UTF8)
-        csv.write_csv(pa.table(columns, names.to_pylist()), file)
+        file.write(f"{','.join(names.to_pylist())}\n".encode())
+        step = _CELLS_AT_ONCE // len(columns) + 1
+        for start in range(0, len(frame), step):
+            part = (column[start : start + step] for column in columns)
+            lines = pc.binary_join_element_wise(*part, ",", null_handling="replace")
+            file.write("".join(f"{line}\n" for line in lines.to_pylist()).encode())
 
 
 def _cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "iufb":
-        return pa.array(column, from_pandas=True)
-    return _inert(pa.array(column.astype("string"), from_pandas=True).cast(pa.string()))
+    """A column of numbers has no quotes, even where it is held as the text of its file."""
+    plain = column.dtype.kind in "iufb"
+    text = pa.array(column if plain else column.astype("string"), from_pandas=True).cast(
+        pa.string()
+    )
+    with suppress(pa.ArrowInvalid):
+        plain = plain or all(part.cast(pa.float64()) for part in (text[:20], text))
+    return text if plain else _quoted(text)
 
 
-def _inert(text: pa.Array) -> pa.Array:
-    risky = pc.and_not(*(pc.match_substring_regex(text, rule) for rule in (_FORMULA, _NUMBER)))
-    return pc.if_else(risky, pc.binary_join_element_wise("'", text, ""), text)
+def _quoted(text: pa.Array) -> pa.Array:
+    risky = text.filter(pc.match_substring_regex(text, _FORMULA)).unique().to_pylist()
+    formulas = pa.array([cell for cell in risky if not is_number(cell.strip())], pa.string())
+    opening = pc.if_else(pc.is_in(text, formulas), "\"'", '"')
+    return pc.binary_join_element_wise(opening, pc.replace_substring(text, '"', '""'), '"', "")

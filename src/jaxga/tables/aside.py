@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from jaxga.tables.cells import to_number
+from jaxga.tables.cells import to_numbers
 from jaxga.tables.columns import Cells, empty_rows, seconds
 from jaxga.tables.times import are_dates, read_times
 
@@ -13,14 +13,17 @@ def aside_numbers(column: pd.Series) -> np.ndarray:
     if column.dtype.kind in "mM":
         return seconds(column)
     if column.dtype.kind in "biuf":
-        numbers = column.to_numpy(np.float64, na_value=np.nan)
+        numbers = column.to_numpy(np.float64, na_value=np.nan, copy=True)
         if not (np.abs(numbers) >= 2**53).any():
             return numbers
         return column.rank(method="dense").to_numpy(np.float64, na_value=np.nan)
-    column = column.astype("string")
+    column = column.astype(object).map(str, na_action="ignore")
     found = Cells.of(column.mask(empty_rows(column)))
     texts = [str(value) for value in found.values]
-    keys = np.array([to_number(text) for text in texts], np.float64)
-    if texts and are_dates(texts[:20]):
-        keys = read_times(texts)[0]
-    return found.spread(np.lexsort((np.argsort(np.argsort(texts)), keys)).argsort().tolist())
+    readings = [np.array(to_numbers(texts), np.float64)]
+    if are_dates(texts[:20]) and texts:
+        readings = read_times(texts)
+    # Of day first and month first, the one under which neighbouring rows are closer in time.
+    keys = min(readings, key=lambda times: np.nansum(np.abs(np.diff(times.clip(-1e18, 1e18)))))
+    order = np.lexsort((pd.Index(texts).argsort().argsort(), keys))
+    return found.spread(order.argsort().tolist())

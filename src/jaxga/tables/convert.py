@@ -9,7 +9,8 @@ from jaxtyping import Float
 
 from jaxga import limits
 from jaxga.errors import JaxgaError
-from jaxga.tables.columns import code_columns, code_groups, code_target
+from jaxga.tables.coding import code_columns, code_groups, code_target
+from jaxga.tables.columns import text_columns, usual_decimal
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.names import count, distinct, find_columns
 from jaxga.tables.times import time_ranks
@@ -31,17 +32,20 @@ def to_dataset(
         raise JaxgaError(f"X has {count(rows, 'sample')}; at least {limits.MIN_ROWS} are needed.")
     if not columns:
         raise JaxgaError("X has no columns.")
-    target, classes = code_target(_series(y, "y", frame.index), task)
-    values, levels = code_columns(frame, range(columns))
+    decimal = usual_decimal(frame, ".")
+    target, classes = code_target(_series(y, "y", frame.index), task, decimal, literal=True)
+    values, levels = code_columns(frame, range(columns), None, decimal)
     independent = isinstance(groups, str) and groups == "none"
-    groups = None if independent else groups
+    members = None
+    if groups is not None and not independent:
+        members = code_groups(_series(groups, "groups", frame.index), literal=True)
     return Dataset(
         values=np.require(values, requirements="O"),  # never a view of the caller's X
         names=tuple(frame.columns),
         levels=tuple(levels),
         target=target,
         classes=classes,
-        groups=None if groups is None else code_groups(_series(groups, "groups", frame.index)),
+        groups=members,
         weights=None if sample_weight is None else _weights(sample_weight, frame.index),
         order=None if order is None else time_ranks(_series(order, "order", frame.index)),
         independent=independent,
@@ -61,10 +65,10 @@ def recode(
     wanted, levels = [like.names[c] for c in chosen], [like.levels[c] for c in chosen]
     named = names != _numbered(len(names)) and list(like.names) != _numbered(len(like.names))
     if named or set(like.names) == set(names):
-        return code_columns(frame, find_columns(names, wanted, "X"), levels)[0]
-    if len(names) != len(like.names):
+        chosen = find_columns(names, wanted, "X")
+    elif len(names) != len(like.names):
         raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(like.names)} were fitted.")
-    return code_columns(frame, chosen, levels)[0]
+    return code_columns(frame, chosen, levels, usual_decimal(frame, "."))[0]
 
 
 def _numbered(columns: int) -> list[str]:
@@ -73,6 +77,8 @@ def _numbered(columns: int) -> list[str]:
 
 def _frame(X: Any) -> pd.DataFrame:
     """X as a pandas frame with distinct names."""
+    if lazy := next((verb for verb in ("collect", "compute") if hasattr(type(X), verb)), None):
+        raise JaxgaError(f"X is lazy, so its rows are not there yet. Pass X.{lazy}().")
     if not hasattr(X, "columns"):
         if hasattr(X, "toarray"):
             raise JaxgaError("X is sparse, which is not supported. Pass X.toarray().")
@@ -89,6 +95,11 @@ def _frame(X: Any) -> pd.DataFrame:
     frame, names = X.copy(deep=False), list(X.columns)
     unnamed = names == list(range(len(names)))
     frame.columns = _numbered(len(names)) if unnamed else distinct(map(str, names))
+    for name in text_columns(frame):
+        if isinstance(frame[name].dtype, pd.PeriodDtype):
+            frame[name] = frame[name].dt.start_time
+        elif pd.api.types.infer_dtype(frame[name]) in ("date", "datetime"):
+            frame[name] = pd.to_datetime(frame[name], utc=True, errors="coerce")
     return frame
 
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import median
 
 from jaxga.errors import JaxgaError
-from jaxga.tables.cells import NO_NUMBER, is_number, is_word, to_number
+from jaxga.tables.cells import NO_NUMBER, is_number, is_word, quantity
 from jaxga.tables.names import count, normalise, quote, spell
 
 SAMPLE_ROWS = 120
@@ -23,6 +23,10 @@ class Layout:
     start: int
     """The position of the first row of data."""
     notes: tuple[str, ...]
+    top: int
+    """The position of the header, or else of the first row of data."""
+    guessed: bool
+    """Whether no row shows itself to be the header, by words above numbers."""
 
 
 def find_layout(rows: Sequence[Row], lines: Sequence[int], header: bool | None) -> Layout:
@@ -33,7 +37,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], header: bool | None) 
     sample = _Sample([rows[position] for position in kept])
     first = sample.first_row()
     found = sample.named_row() if header is not False else None
-    notes = []
+    notes, guessed = [], found is None
     if found is None and header is None:
         header = sample.is_header(first, lines[kept[first]])
         if header:
@@ -56,7 +60,7 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], header: bool | None) 
         start, skipped = kept[end - 1] + 1, found
     if skipped:
         notes.insert(0, f"Skipped {count(skipped, 'row')} above the table.")
-    return Layout(names, start, tuple(notes))
+    return Layout(names, start, tuple(notes), kept[skipped], guessed)
 
 
 class _Sample:
@@ -116,7 +120,7 @@ class _Sample:
         if _USUAL_NAMES & set(map(normalise, row)):
             return True
         strays = [row[column] for column in self.numeric if is_word(row[column])]
-        numbers = {at: value for at in self.numeric if (value := to_number(row[at])) is not None}
+        numbers = {at: pair[0] for at in self.numeric if (pair := quantity(row[at]))}
         steps = {after - before for before, after in pairwise(numbers.values())}
         if len(numbers) >= 3 and (min(steps) > 0 or max(steps) < 0):  # years, wavelengths, 0 1 2
             far = sum(_is_far(value, [r[at] for r in below]) for at, value in numbers.items())
@@ -151,6 +155,6 @@ class _Sample:
 
 
 def _is_far(value: float, cells: Sequence[str]) -> bool:
-    numbers = [number for number in map(to_number, cells) if number is not None]
+    numbers = [pair[0] for pair in map(quantity, cells) if pair]
     low, high = min(numbers, default=value), max(numbers, default=value)
     return not 2 * low - high <= value <= 2 * high - low

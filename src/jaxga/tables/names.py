@@ -1,6 +1,7 @@
 """Names and labels as people type them: case, padding and a closing full stop do not count."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -14,10 +15,21 @@ def spell(value: object) -> str:
     return unicodedata.normalize("NFC", " ".join(str(value).replace("\0", "").split()))
 
 
-def normalise(value: object) -> str:
-    """What two spellings of one name or label have in common."""
-    text = unicodedata.normalize("NFKC", spell(value)).casefold()
+def level(value: object) -> str:
+    """A cell as the name of a level. Text stays as it is."""
+    return str(value) if isinstance(value, str) else spell(value)
+
+
+def normalise(value: object, *, case: bool = False) -> str:
+    """What two spellings of one name or label have in common, with their `case` or without."""
+    text = unicodedata.normalize("NFKC", spell(value))
+    text = text if case else text.casefold()
     return text.removesuffix(".") if text[-2:-1].isalpha() else text
+
+
+def is_genotype(text: str) -> bool:
+    """Whether normalised text is pairs of one letter, as in Aa or AaBb, where case is the point."""
+    return bool(re.fullmatch(r"(?:([a-z])[/|]?\1)+", text))
 
 
 def quote(value: object) -> str:

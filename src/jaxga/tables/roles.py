@@ -1,7 +1,8 @@
-"""Give each column of a table its role, and say in a few lines what was decided."""
+"""Give each column of a table its role."""
 
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,19 +12,17 @@ from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables import guess
 from jaxga.tables.aside import aside_numbers
-from jaxga.tables.columns import (
-    Cells,
-    code_columns,
-    code_groups,
-    code_target,
-    empty_rows,
-    place,
-    target_numbers,
-)
+from jaxga.tables.cells import TRUTH
+from jaxga.tables.coding import code_columns, code_groups, code_target, is_quantity, require_filled
+from jaxga.tables.columns import Cells, empty_rows, is_declared, text_columns
 from jaxga.tables.dataset import Dataset
-from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
-from jaxga.tables.read import Table
+from jaxga.tables.grid import Table
+from jaxga.tables.names import count, find_column, find_columns, level, listing, normalise, quote
+from jaxga.tables.spellings import find_strays, merge_notes
+from jaxga.tables.summary import left_out_list, summarise
 from jaxga.tables.times import time_ranks
+
+_SET_ASIDE = ("--drop", "identifiers", "index", "dates")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,8 @@ class Roles:
     """Every column of the table, with one row for each of the dataset's."""
     summary: tuple[str, ...]
     """The lines that a run begins with."""
+    written: Callable[[Sequence[str]], pd.DataFrame]
+    """Gives the training rows of some columns, as the file spells them."""
 
 
 def assign_roles(
@@ -54,55 +55,88 @@ def assign_roles(
 
     `groups="none"` says that the rows are independent, whatever the columns are called.
     """
-    frame, names = table.frame, table.frame.columns.tolist()
+    try:
+        return _assign(table, target, groups, drop, task, order_by, test)
+    except JaxgaError as error:
+        raise JaxgaError(f"{error} {table.hint}".strip()) from None
+
+
+def _assign(
+    table: Table,
+    target: str | None,
+    groups: str | None,
+    drop: Sequence[str],
+    task: str | None,
+    order_by: str | None,
+    test: Table | None,
+) -> Roles:
+    names = table.frame.columns.tolist()
     ungrouped = groups is not None and normalise(groups) == "none"
-    dropped = [names[at] for at in find_columns(names, drop, "--drop")] if drop else []
+    left_out = {names[at]: "--drop" for at in (find_columns(names, drop, "--drop") if drop else ())}
     options = {
         "--target": target,
         "--groups": None if ungrouped else groups,
         "--order-by": order_by,
     }
-    taken = dict.fromkeys(dropped, "--drop")
+    taken = dict(left_out)
     target, groups, order_by = (_claim(names, *option, taken) for option in options.items())
     if len(names) < 2:
         raise JaxgaError(
             f"The table has one column, {listing(names)}. It needs a target and features,"
             " separated by commas, semicolons, tabs, bars or spaces."
         )
-    _check_rows(len(frame), "")
+    _check_rows(len(table.frame), "")
     if groups is None and not ungrouped:
-        groups = guess.guess_groups(frame, [name for name in names if name not in taken])
+        groups = guess.guess_groups(table.frame, [name for name in names if name not in taken])
     free = [name for name in names if name not in taken and name != groups]
-    target = target or guess.guess_target(frame, free)
+    left_out |= {name: "index" for name in free if name in table.index}
+    free = [name for name in free if name not in left_out]
+    target = target or guess.guess_target(table.frame, free)
 
-    frame, rows = _with_target(frame, target)
-    _check_rows(len(frame), f" with a value in {quote(target)}")
-    unlabelled = len(table.frame) - len(frame)
-    data, left_out = _code(frame, [name for name in free if name != target], target, task, rows)
-    if groups is not None:
-        data = replace(data, groups=code_groups(frame[groups]))
-        if not np.any(data.groups):
-            raise JaxgaError(f"--groups: {quote(groups)} holds one group; it needs at least two.")
+    rows = np.flatnonzero(~empty_rows(table.frame[target]))
+    _check_rows(len(rows), f" with a value in {quote(target)}")
+    frame, unlabelled = _take(table.frame, rows), len(table.frame) - len(rows)
+    typed_in = set(text_columns(frame)) & {*free, target}
+    merged = {name: find_strays(frame[name]) for name in names if name in typed_in}
+    for name in filter(merged.get, merged):
+        frame[name] = frame[name].replace(merged[name])
+    codes, classes = _code_target(table, frame[target], rows, task)
+    free = [name for name in free if name != target]
+    data = _code(frame, free, rows, table.decimal, left_out, codes, classes)
 
-    notes = table.notes
+    notes, parts = table.notes, [(table, rows)]
     if test is not None:
-        needed = [target, *filter(None, (groups, order_by))]
         try:
-            data, frame = _append(data, frame, test.frame, target, groups, needed)
+            test = _named_alike(
+                test, names, [*data.names, target, *filter(None, (groups, order_by))]
+            )
+            data, test_rows, aliases = _append(data, test, target)
         except JaxgaError as error:
             raise JaxgaError(f"--test: {str(error).removeprefix('--test: ')}") from None
-        unlabelled += len(test.frame) - data.test_rows
-        notes += tuple(f"Test table: {note}" for note in test.notes)
+        frame = _stack([frame, _take(test.frame, test_rows)])
+        parts.append((test, test_rows))
+        unlabelled += len(test.frame) - len(test_rows)
+        notes += tuple(f"Test table: {note}" for note in (*test.notes, *merge_notes(aliases)))
+    aside = [name for name, why in left_out.items() if why in _SET_ASIDE]
+    ids = [*filter(None, [groups]), *(name for name in aside if _may_be_dotted(frame[name]))]
+    spelt = _stack([_take(_as_labels(part, ids), kept) for part, kept in parts])
+    if groups is not None:
+        literal = is_declared(table.frame[groups])
+        merged[groups] = {} if literal else find_strays(spelt[groups])
+        data = _with_groups(data, spelt[groups].replace(merged[groups]), literal)
     if order_by is not None:
-        data = replace(data, order=time_ranks(frame[order_by]))
+        data = replace(data, order=time_ranks(frame[order_by], table.decimal))
         if not np.any(data.order):
             raise JaxgaError(f"--order-by: {quote(order_by)} is the same in every row.")
-    left_out = dict.fromkeys(dropped, "--drop") | left_out
-    aside = [name for name, why in left_out.items() if why in ("--drop", "identifiers", "dates")]
-    set_aside = {name: aside_numbers(frame[name]) for name in aside}
-    data = replace(data, independent=ungrouped, set_aside=set_aside)
-    summary = _summary(data, target, groups, order_by, left_out, unlabelled)
-    return Roles(data, target, groups, order_by, frame, (*summary, *notes))
+    set_aside = {name: aside_numbers((spelt if name in ids else frame)[name]) for name in aside}
+    data = replace(data, independent=ungrouped, set_aside=set_aside, lines=frame.index.to_numpy())
+    summary = summarise(data, target, groups, order_by, left_out, unlabelled)
+    summary += merge_notes({name: merged[name] for name in merged if name not in left_out})
+
+    def written(names: Sequence[str]) -> pd.DataFrame:
+        return _take(table.written(names), rows)
+
+    return Roles(data, target, groups, order_by, frame, (*summary, *notes), written)
 
 
 def _claim(names: list[str], option: str, wanted: str | None, taken: dict[str, str]) -> str | None:
@@ -123,122 +157,139 @@ def _check_rows(rows: int, which: str) -> None:
         )
 
 
-def _with_target(frame: pd.DataFrame, target: str) -> tuple[pd.DataFrame, np.ndarray]:
-    """The rows that have a target, and their positions."""
-    rows = np.flatnonzero(~empty_rows(frame[target]))
-    return (frame if len(rows) == len(frame) else frame.iloc[rows]), rows
+def _take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return (frame if len(rows) == len(frame) else frame.iloc[rows]).copy(deep=False)
+
+
+def _stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The columns of the training rows, with any test rows under them."""
+    first, last = frames[0], frames[-1]
+    if len(frames) == 1:
+        return first
+    # As floats beside the test table's gaps, long ids would be rounded.
+    gapped = {n: "Int64" for n, kind in first.dtypes.items() if kind.kind == "i" and n not in last}
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
+        return pd.concat([first.astype(gapped), last.loc[:, last.columns.isin(first.columns)]])
+
+
+def _may_be_dotted(column: pd.Series) -> bool:
+    """Whether these are fractions that repeat as ids do, so that 1.1 may not be 1.10."""
+    return column.dtype.kind == "f" and column.nunique() <= len(column) / 2
+
+
+def _as_labels(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    """Columns of labels or ids. Numbers are their text, unless they are plain whole numbers."""
+    present = [name for name in names if name in table.frame]
+    labels = table.frame[present].copy(deep=False)
+    for name, text in table.written([n for n in present if labels[n].dtype.kind in "if"]).items():
+        text = text[labels[name].notna().to_numpy()]
+        plain = re.compile(r"[+-]?(?:0|[1-9]\d{0,14})(?:[.,]0{0,2})?").fullmatch
+        if text.dtype.kind not in "if" and not all(map(plain, text.unique().tolist())):
+            labels[name] = text.astype("category")
+    return labels
+
+
+def _code_target(
+    table: Table, column: pd.Series, rows: np.ndarray, task: str | None
+) -> tuple[np.ndarray, tuple[object, ...] | None]:
+    """`code_target`, with classes named as the file names them."""
+    if column.dtype.kind in "if" and task != "regression":
+        as_classes = task == "classification" or not is_quantity(column.to_numpy(np.float64))
+        column = _as_labels(table, [str(column.name)]).iloc[rows, 0] if as_classes else column
+    codes, classes = code_target(column, task, table.decimal)
+    if classes is None or is_declared(column):
+        return codes, classes
+    if {normalise(label) for label in classes} == set(TRUTH) and len(classes) == 2:
+        return codes, (False, True)
+    return codes, tuple(int(c) if isinstance(c, float) and c.is_integer() else c for c in classes)
 
 
 def _code(
-    frame: pd.DataFrame, free: Sequence[str], target: str, task: str | None, rows: np.ndarray
-) -> tuple[Dataset, dict[str, str]]:
-    """The features and target, and why each other free column is left out."""
-    codes, classes = code_target(frame[target], task)
-    if classes is not None:
-        classes = tuple(int(c) if isinstance(c, float) and c.is_integer() else c for c in classes)
+    frame: pd.DataFrame,
+    free: Sequence[str],
+    rows: np.ndarray,
+    decimal: str | None,
+    left_out: dict[str, str],
+    target: np.ndarray,
+    classes: tuple[object, ...] | None,
+) -> Dataset:
+    """The features among the free columns. `left_out` gains the others, each with its reason."""
     dates = {name for name, dtype in frame.dtypes.items() if dtype.kind == "M"}
-    left_out = {name: "dates" for name in free if name in dates}
+    left_out |= {name: "dates" for name in free if name in dates}
     left_out |= {name: "identifiers" for name in free if guess.is_named_identifier(frame, name)}
     names = [name for name in free if name not in left_out]
-    values, levels = code_columns(frame, frame.columns.get_indexer(names).tolist())
+    values, levels = code_columns(frame, frame.columns.get_indexer(names).tolist(), None, decimal)
     reasons = guess.non_features(values, levels, rows)
     left_out |= {names[at]: reason for at, reason in sorted(reasons.items())}
     kept = [at for at in range(len(names)) if at not in reasons]
     if not kept:
-        why = _left_out(left_out) or "every column has another role"
+        why = left_out_list(left_out) or "every column has another role"
         raise JaxgaError(f"No feature is left to select from: {why}.")
     features = tuple(names[at] for at in kept), tuple(levels[at] for at in kept)
-    return Dataset(values[kept] if reasons else values, *features, codes, classes), left_out
+    return Dataset(values[kept] if reasons else values, *features, target, classes)
+
+
+def _named_alike(test: Table, names: Sequence[str], needed: Sequence[str]) -> Table:
+    """The test table, with its columns named as in the training table."""
+    own = test.frame.columns.tolist()
+    present = set(map(normalise, own)) - set(map(normalise, needed))
+    others = {normalise(name): name for name in names if normalise(name) in present}
+    matched = dict(zip(find_columns(own, needed, "--test"), needed, strict=True))
+    if len(matched) < len(needed):
+        raise JaxgaError("Some names differ only by case. Spell them as in the training table.")
+    renamed = [matched.get(at) or others.pop(normalise(n), None) for at, n in enumerate(own)]
+    source = {new: old for new, old in zip(renamed, own, strict=True) if new}
+
+    def texts(wanted: Sequence[str]) -> dict[str, pd.Series]:
+        written = test.written([source[name] for name in wanted])
+        return {name: written[source[name]] for name in wanted}
+
+    frame = test.frame[list(source.values())].set_axis(list(source), axis=1)
+    return replace(test, frame=frame, texts=texts)
 
 
 def _append(
-    data: Dataset,
-    frame: pd.DataFrame,
-    test: pd.DataFrame,
-    target: str,
-    groups: str | None,
-    needed: Sequence[str],
-) -> tuple[Dataset, pd.DataFrame]:
-    """Add the test rows, coded as the training rows were."""
-    wanted, names = [*data.names, *needed], test.columns.tolist()
-    matched = dict(zip(find_columns(names, wanted, "--test"), wanted, strict=True))
-    if len(matched) < len(wanted):
-        raise JaxgaError("Some names differ only by case. Spell them as in the training table.")
-    test = test.set_axis([matched.get(at, name) for at, name in enumerate(names)], axis=1)
-    test = _with_target(test, target)[0]
-    if test.empty:
+    data: Dataset, test: Table, target: str
+) -> tuple[Dataset, np.ndarray, dict[str, dict[str, str]]]:
+    """Add the test rows that have a target. Also gives their positions, and their respellings."""
+    frame = test.frame.copy(deep=False)
+    text = {name: levels for name, levels in zip(data.names, data.levels, strict=True) if levels}
+    if data.classes is not None:
+        frame[target] = _as_labels(test, [target])[target]
+    known = text | {target: tuple(map(level, data.classes or ()))}
+    # With no words beside them, the levels '01' and 'NA' were taken for a number and for a gap.
+    for name, spelt in test.written([name for name in known if known[name]]).items():
+        if not is_declared(frame[name]):
+            frame[name] = frame[name].astype(object).mask(spelt.isin(known[name]), spelt)
+    rows = np.flatnonzero(~empty_rows(frame[target], data.classes or ()))
+    if not len(rows):
         raise JaxgaError(f"No row has a value in {quote(target)}, so none can be scored.")
-    limits.check_table_size(len(frame) + len(test), frame.shape[1])
-    values = code_columns(test, list(matched)[: len(data.names)], data.levels)[0]
-    found = Cells.of(test[target])
+    frame = _take(frame, rows)
+    found = Cells.of(frame[target])
+    limits.check_table_size(data.rows + len(rows), frame.shape[1])
+    positions = frame.columns.get_indexer(data.names).tolist()
+    values = code_columns(frame, positions, data.levels, test.decimal)[0]
+    aliases = {name: Cells.of(frame[name]).aliases(levels) for name, levels in text.items()}
     if data.classes is None:
-        codes = np.asarray(target_numbers(found, insist=True))
+        numbers = np.asarray(found.numbers(test.decimal, insist=True))
+        codes = require_filled(found.column, numbers, "a target")
     elif (unknown := np.isnan(codes := found.positions(data.classes))).any():
-        row = int(unknown.argmax())
+        raise found.error(unknown, f"is not among the training classes, {listing(data.classes)}.")
+    aliases[target] = found.aliases(data.classes or ())
+    values = np.concatenate([data.values, values], axis=1)
+    codes = np.concatenate([data.target, codes.astype(data.target.dtype)])
+    return replace(data, values=values, target=codes, test_rows=len(rows)), rows, aliases
+
+
+def _with_groups(data: Dataset, column: pd.Series, literal: bool) -> Dataset:
+    members = code_groups(column, literal=literal)
+    train, test = np.split(members, [data.rows - data.test_rows])
+    if np.ptp(train) == 0:
+        raise JaxgaError(f"--groups: {quote(column.name)} holds one group; it needs at least two.")
+    if (shared := np.isin(test, train)).any():
+        which = listing(column.iloc[len(train) :][shared].unique().tolist())
         raise JaxgaError(
-            f"{place(found.column, row)}: class {quote(found.column.iloc[row])} is not among the"
-            f" training classes, {listing(data.classes)}."
+            f"--test: Both tables have rows of {quote(column.name)} {which}."
+            " Keep each group on one side, or pass --groups none."
         )
-    # As floats beside the test table's gaps, long ids would be rounded.
-    gapped = {n: "Int64" for n, kind in frame.dtypes.items() if kind.kind == "i" and n not in test}
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
-        both = pd.concat([frame.astype(gapped), test.loc[:, test.columns.isin(frame.columns)]])
-    members = None
-    if groups is not None:
-        members = code_groups(both[groups])
-        if (shared := np.isin(members[len(frame) :], members[: len(frame)])).any():
-            which = listing(test[groups][shared].unique().tolist())
-            raise JaxgaError(
-                f"Both tables have rows of {quote(groups)} {which}."
-                " Keep each group on one side, or pass --groups none."
-            )
-    return replace(
-        data,
-        values=np.concatenate([data.values, values], axis=1),
-        target=np.concatenate([data.target, codes.astype(data.target.dtype)]),
-        groups=members,
-        test_rows=len(test),
-    ), both
-
-
-def _summary(
-    data: Dataset,
-    target: str,
-    groups: str | None,
-    order_by: str | None,
-    left_out: dict[str, str],
-    unlabelled: int,
-) -> list[str]:
-    rows = f"Rows: {data.rows:,}"
-    if data.test_rows:
-        rows += f", of which {data.test_rows:,} from the test table"
-    if order_by:
-        rows += f", in order of {quote(order_by)}"
-    if unlabelled:
-        rows += f"; dropped {count(unlabelled, 'row')} without a target"
-    if data.classes is None:
-        kind = f"regression, from {data.target.min():g} to {data.target.max():g}"
-    else:
-        sizes = zip(data.classes[:6], np.bincount(data.target), strict=False)
-        kind = f"{len(data.classes)} classes: " + ", ".join(f"{quote(c)} ({n:,})" for c, n in sizes)
-        kind += ", …" if len(data.classes) > 6 else ""
-    lines = [f"{rows}.", f"Target: {quote(target)}, {kind}."]
-    if data.groups is not None:
-        lines.append(f"Groups: {quote(groups)}, {count(data.groups.max() + 1, 'group')}.")
-    text = [name for name, levels in zip(data.names, data.levels, strict=True) if levels]
-    features = f"Features: {len(data.names) - len(text):,} numeric"
-    if text:
-        features += f", {len(text):,} text ({listing(text, 3)})"
-    if missing := int(np.count_nonzero(np.isnan(data.values))):
-        features += f"; {count(missing, 'missing cell')}"
-    lines.append(f"{features}.")
-    if left_out:
-        lines.append(f"Left out: {_left_out(left_out)}.")
-    return lines
-
-
-def _left_out(reasons: dict[str, str]) -> str:
-    return "; ".join(
-        f"{listing([name for name in reasons if reasons[name] == reason], 3)} ({reason})"
-        for reason in dict.fromkeys(reasons.values())
-    )
+    return replace(data, groups=members)

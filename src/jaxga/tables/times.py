@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from jaxga.errors import JaxgaError
-from jaxga.tables.cells import to_number
+from jaxga.tables.cells import is_number
 from jaxga.tables.columns import Cells, empty_rows, place, seconds
-from jaxga.tables.names import quote, spell
+from jaxga.tables.names import spell
 
 _YEAR_LAST = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4}|\d\d)\b(.*)")
 _DOTTED_TIME = re.compile(r"(^| )(\d\d?)\.(\d\d)\.(\d\d)$")
@@ -27,7 +27,7 @@ def are_dates(levels: Sequence[str]) -> bool:
     return all(map(_DATE.match, levels))
 
 
-def time_ranks(column: pd.Series) -> np.ndarray:
+def time_ranks(column: pd.Series, decimal: str | None = ".") -> np.ndarray:
     """Each row's rank in a column of numbers, dates or times. Equal times rank equal."""
     if (empty := empty_rows(column)).any():
         raise JaxgaError(
@@ -39,21 +39,21 @@ def time_ranks(column: pd.Series) -> np.ndarray:
         return _ranks(seconds(column))
     found = Cells.of(column)
     texts = [spell(value) for value in found.values]
-    if sum(to_number(text) is not None for text in texts) > len(texts) / 2:
-        return _ranks(np.asarray(found.numbers(insist=True)))
+    if sum(map(is_number, texts)) > len(texts) / 2:
+        return _ranks(np.asarray(found.numbers(decimal, insist=True)))
     readings = [times[found.codes] for times in read_times(texts)]
     if (unread := np.isnan(readings[0])).any():
-        row = int(unread.argmax())
-        raise JaxgaError(
-            f"{place(column, row)}: {quote(column.iloc[row])} is not a number, date or time like"
-            " the others. Write dates as 2024-01-31 for --order-by."
+        raise found.error(
+            unread,
+            "is not a number, date or time like the others. Write dates as 2024-01-31 for"
+            " --order-by.",
         )
     ranks = _ranks(readings[0])
     if not np.array_equal(ranks, _ranks(readings[-1])):
-        row = int(np.argmax(readings[0] != readings[-1]))
-        raise JaxgaError(
-            f"{place(column, row)}: {quote(column.iloc[row])} may have the day or the month first,"
-            " and the order depends on it. Write dates as 2024-01-31."
+        raise found.error(
+            readings[0] != readings[-1],
+            "may have the day or the month first, and the order depends on it. Write dates as"
+            " 2024-01-31.",
         )
     return ranks
 
