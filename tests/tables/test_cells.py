@@ -104,7 +104,7 @@ IDS = [
 @pytest.mark.parametrize("ids", IDS)
 def test_groups_and_labels_keep_their_text(saved, ids):
     table = saved(unit=ids, label=ids)
-    roles = assign_roles(table, groups="unit", task="classification")
+    roles = assign_roles(table, groups="unit")
     assert sorted(roles.dataset.classes) == sorted(ids)
     assert np.bincount(roles.dataset.groups).tolist() == [20] * 3
     assert roles.written(["unit"])["unit"].tolist() == ids * 20

@@ -138,6 +138,10 @@ def test_missing_markers(read, marker):
     assert column.index[column.isna()].tolist() == [4]
 
 
+def test_a_padded_title_does_not_unwrap_a_table(read):
+    assert read("Run 1; spring,,\na,tags,class\n" + "1.5,x;y,0\n" * 12).frame.shape == (12, 3)
+
+
 def test_no_header(read):
     table = read(BODY)
     assert table.frame.columns.tolist() == ["column1", "column2", "column3", "column4"]

@@ -17,9 +17,10 @@ def aside_numbers(column: pd.Series) -> np.ndarray:
         if not (np.abs(numbers) >= 2**53).any():
             return numbers
         return column.rank(method="dense").to_numpy(np.float64, na_value=np.nan)
-    column = column.astype(object).map(str, na_action="ignore")
+    if column.dtype == object:
+        column = column.map(str, na_action="ignore")
     found = Cells.of(column.mask(empty_rows(column)))
-    texts = [str(value) for value in found.values]
+    texts = list(map(str, found.values))
     readings = [np.array(to_numbers(texts), np.float64)]
     if are_dates(texts[:20]) and texts:
         readings = read_times(texts)

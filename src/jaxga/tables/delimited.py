@@ -36,7 +36,9 @@ def read_delimited(
     head = dialect.first_lines(data)
     rows, lines = dialect.split(head, delimiter)
     width = dialect.usual_width(rows)[0]
-    large = len(data) > min(limits.MAX_ROWS * width, limits.MAX_CELLS)
+    large = 2 * len(data) / min(map(len, head[-10:])) > min(
+        limits.MAX_ROWS, limits.MAX_CELLS / width
+    )
     limits.check_table_size(data.count(b"\n") - 1 if large else 0, width)
     layout, rows = _lay_out(rows, lines, width, head[-1].startswith('"'), header)
     skip = lines[layout.start] - 1 if layout.start < len(rows) else len(head)

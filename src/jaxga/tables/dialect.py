@@ -91,11 +91,10 @@ def _find_wrapper(text: Sequence[str]) -> str | None:
     lines = [line.rstrip("\r\n") for line in text if line.strip(",; \r\n")]
     for outer in ",;":
         wrapped = re.compile(f'{_QUOTED}{outer}*|[^"{outer}]++{outer}+')
-        whole = list(filter(wrapped.fullmatch, lines))
         for inner in "\t;|,":
+            whole = [bool(wrapped.fullmatch(x)) and inner in x.rstrip(outer) for x in lines]
             # A spreadsheet that splits at commas splits most lines at their decimal commas.
-            enough = 1 if outer == "," != inner else len(lines) / 2
-            inside = sum(inner in line.rstrip(outer) for line in whole)
-            if inside and inside >= enough and sum(inner in x for x in lines) > 0.8 * len(lines):
+            enough = sum(whole) > (0 if outer == "," != inner else len(lines) / 2)
+            if enough and all(inner in line for line in lines[whole.index(True) :]):
                 return outer
     return None

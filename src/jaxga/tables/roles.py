@@ -1,7 +1,5 @@
 """Give each column of a table its role."""
 
-import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,11 +11,12 @@ from jaxga.errors import JaxgaError
 from jaxga.tables import guess
 from jaxga.tables.aside import aside_numbers
 from jaxga.tables.cells import TRUTH
-from jaxga.tables.coding import code_columns, code_groups, code_target, is_quantity, require_filled
-from jaxga.tables.columns import Cells, empty_rows, is_declared, text_columns
+from jaxga.tables.coding import FEW_NUMBERS, code_columns, code_groups, code_target, is_quantity
+from jaxga.tables.columns import empty_rows, is_declared, text_columns
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.grid import Table
-from jaxga.tables.names import count, find_column, find_columns, level, listing, normalise, quote
+from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
+from jaxga.tables.rows import as_labels, named_alike, stack, take, with_test_rows
 from jaxga.tables.spellings import find_strays, merge_notes
 from jaxga.tables.summary import left_out_list, summarise
 from jaxga.tables.times import time_ranks
@@ -95,7 +94,7 @@ def _assign(
 
     rows = np.flatnonzero(~empty_rows(table.frame[target]))
     _check_rows(len(rows), f" with a value in {quote(target)}")
-    frame, unlabelled = _take(table.frame, rows), len(table.frame) - len(rows)
+    frame, unlabelled = take(table.frame, rows), len(table.frame) - len(rows)
     typed_in = set(text_columns(frame)) & {*free, target}
     merged = {name: find_strays(frame[name]) for name in names if name in typed_in}
     for name in filter(merged.get, merged):
@@ -107,19 +106,19 @@ def _assign(
     notes, parts = table.notes, [(table, rows)]
     if test is not None:
         try:
-            test = _named_alike(
+            test = named_alike(
                 test, names, [*data.names, target, *filter(None, (groups, order_by))]
             )
-            data, test_rows, aliases = _append(data, test, target)
+            data, test_rows, aliases = with_test_rows(data, test, target)
         except JaxgaError as error:
             raise JaxgaError(f"--test: {str(error).removeprefix('--test: ')}") from None
-        frame = _stack([frame, _take(test.frame, test_rows)])
+        frame = stack([frame, take(test.frame, test_rows)])
         parts.append((test, test_rows))
         unlabelled += len(test.frame) - len(test_rows)
         notes += tuple(f"Test table: {note}" for note in (*test.notes, *merge_notes(aliases)))
     aside = [name for name, why in left_out.items() if why in _SET_ASIDE]
     ids = [*filter(None, [groups]), *(name for name in aside if _may_be_dotted(frame[name]))]
-    spelt = _stack([_take(_as_labels(part, ids), kept) for part, kept in parts])
+    spelt = stack([take(as_labels(part, ids), kept) for part, kept in parts])
     if groups is not None:
         literal = is_declared(table.frame[groups])
         merged[groups] = {} if literal else find_strays(spelt[groups])
@@ -134,7 +133,7 @@ def _assign(
     summary += merge_notes({name: merged[name] for name in merged if name not in left_out})
 
     def written(names: Sequence[str]) -> pd.DataFrame:
-        return _take(table.written(names), rows)
+        return take(table.written(names), rows)
 
     return Roles(data, target, groups, order_by, frame, (*summary, *notes), written)
 
@@ -157,45 +156,22 @@ def _check_rows(rows: int, which: str) -> None:
         )
 
 
-def _take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
-    return (frame if len(rows) == len(frame) else frame.iloc[rows]).copy(deep=False)
-
-
-def _stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The columns of the training rows, with any test rows under them."""
-    first, last = frames[0], frames[-1]
-    if len(frames) == 1:
-        return first
-    # As floats beside the test table's gaps, long ids would be rounded.
-    gapped = {n: "Int64" for n, kind in first.dtypes.items() if kind.kind == "i" and n not in last}
-    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
-        return pd.concat([first.astype(gapped), last.loc[:, last.columns.isin(first.columns)]])
-
-
 def _may_be_dotted(column: pd.Series) -> bool:
     """Whether these are fractions that repeat as ids do, so that 1.1 may not be 1.10."""
-    return column.dtype.kind == "f" and column.nunique() <= len(column) / 2
-
-
-def _as_labels(table: Table, names: Sequence[str]) -> pd.DataFrame:
-    """Columns of labels or ids. Numbers are their text, unless they are plain whole numbers."""
-    present = [name for name in names if name in table.frame]
-    labels = table.frame[present].copy(deep=False)
-    for name, text in table.written([n for n in present if labels[n].dtype.kind in "if"]).items():
-        text = text[labels[name].notna().to_numpy()]
-        plain = re.compile(r"[+-]?(?:0|[1-9]\d{0,14})(?:[.,]0{0,2})?").fullmatch
-        if text.dtype.kind not in "if" and not all(map(plain, text.unique().tolist())):
-            labels[name] = text.astype("category")
-    return labels
+    fractions = column.dtype.kind == "f" and not (column < 0).any()
+    return fractions and column.nunique() <= min(len(column) / 2, 10_000)
 
 
 def _code_target(
     table: Table, column: pd.Series, rows: np.ndarray, task: str | None
 ) -> tuple[np.ndarray, tuple[object, ...] | None]:
     """`code_target`, with classes named as the file names them."""
-    if column.dtype.kind in "if" and task != "regression":
-        as_classes = task == "classification" or not is_quantity(column.to_numpy(np.float64))
-        column = _as_labels(table, [str(column.name)]).iloc[rows, 0] if as_classes else column
+    numeric = column.dtype.kind in "if" and task != "regression"
+    if numeric and (task or column.nunique() <= FEW_NUMBERS):
+        labels = as_labels(table, [str(column.name)]).iloc[rows, 0]
+        dotted = labels.nunique() > column.nunique()
+        if task or dotted or not is_quantity(column.to_numpy(np.float64)):
+            column = labels
     codes, classes = code_target(column, task, table.decimal)
     if classes is None or is_declared(column):
         return codes, classes
@@ -227,58 +203,6 @@ def _code(
         raise JaxgaError(f"No feature is left to select from: {why}.")
     features = tuple(names[at] for at in kept), tuple(levels[at] for at in kept)
     return Dataset(values[kept] if reasons else values, *features, target, classes)
-
-
-def _named_alike(test: Table, names: Sequence[str], needed: Sequence[str]) -> Table:
-    """The test table, with its columns named as in the training table."""
-    own = test.frame.columns.tolist()
-    present = set(map(normalise, own)) - set(map(normalise, needed))
-    others = {normalise(name): name for name in names if normalise(name) in present}
-    matched = dict(zip(find_columns(own, needed, "--test"), needed, strict=True))
-    if len(matched) < len(needed):
-        raise JaxgaError("Some names differ only by case. Spell them as in the training table.")
-    renamed = [matched.get(at) or others.pop(normalise(n), None) for at, n in enumerate(own)]
-    source = {new: old for new, old in zip(renamed, own, strict=True) if new}
-
-    def texts(wanted: Sequence[str]) -> dict[str, pd.Series]:
-        written = test.written([source[name] for name in wanted])
-        return {name: written[source[name]] for name in wanted}
-
-    frame = test.frame[list(source.values())].set_axis(list(source), axis=1)
-    return replace(test, frame=frame, texts=texts)
-
-
-def _append(
-    data: Dataset, test: Table, target: str
-) -> tuple[Dataset, np.ndarray, dict[str, dict[str, str]]]:
-    """Add the test rows that have a target. Also gives their positions, and their respellings."""
-    frame = test.frame.copy(deep=False)
-    text = {name: levels for name, levels in zip(data.names, data.levels, strict=True) if levels}
-    if data.classes is not None:
-        frame[target] = _as_labels(test, [target])[target]
-    known = text | {target: tuple(map(level, data.classes or ()))}
-    # With no words beside them, the levels '01' and 'NA' were taken for a number and for a gap.
-    for name, spelt in test.written([name for name in known if known[name]]).items():
-        if not is_declared(frame[name]):
-            frame[name] = frame[name].astype(object).mask(spelt.isin(known[name]), spelt)
-    rows = np.flatnonzero(~empty_rows(frame[target], data.classes or ()))
-    if not len(rows):
-        raise JaxgaError(f"No row has a value in {quote(target)}, so none can be scored.")
-    frame = _take(frame, rows)
-    found = Cells.of(frame[target])
-    limits.check_table_size(data.rows + len(rows), frame.shape[1])
-    positions = frame.columns.get_indexer(data.names).tolist()
-    values = code_columns(frame, positions, data.levels, test.decimal)[0]
-    aliases = {name: Cells.of(frame[name]).aliases(levels) for name, levels in text.items()}
-    if data.classes is None:
-        numbers = np.asarray(found.numbers(test.decimal, insist=True))
-        codes = require_filled(found.column, numbers, "a target")
-    elif (unknown := np.isnan(codes := found.positions(data.classes))).any():
-        raise found.error(unknown, f"is not among the training classes, {listing(data.classes)}.")
-    aliases[target] = found.aliases(data.classes or ())
-    values = np.concatenate([data.values, values], axis=1)
-    codes = np.concatenate([data.target, codes.astype(data.target.dtype)])
-    return replace(data, values=values, target=codes, test_rows=len(rows)), rows, aliases
 
 
 def _with_groups(data: Dataset, column: pd.Series, literal: bool) -> Dataset:

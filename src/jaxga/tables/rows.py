@@ -1,0 +1,99 @@
+"""The rows of a run: those of the table that have a target, then those of a test table."""
+
+import re
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from jaxga import limits
+from jaxga.errors import JaxgaError
+from jaxga.tables.coding import (
+    code_columns,
+    require_filled,
+)
+from jaxga.tables.columns import Cells, empty_rows, is_declared
+from jaxga.tables.dataset import Dataset
+from jaxga.tables.grid import Table
+from jaxga.tables.names import find_columns, level, listing, normalise, quote
+
+
+def take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return (frame if len(rows) == len(frame) else frame.iloc[rows]).copy(deep=False)
+
+
+def as_labels(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    """Columns of labels or ids. Numbers are their text, unless they are plain whole numbers."""
+    present = [name for name in names if name in table.frame]
+    labels = table.frame[present].copy(deep=False)
+    for name, text in table.written([n for n in present if labels[n].dtype.kind in "if"]).items():
+        text = text[labels[name].notna().to_numpy()]
+        plain = re.compile(r"[+-]?(?:0|[1-9]\d{0,14})(?:[.,]0{0,2})?").fullmatch
+        if text.dtype.kind not in "if" and not all(map(plain, text.unique().tolist())):
+            labels[name] = text.astype("category")
+    return labels
+
+
+def named_alike(test: Table, names: Sequence[str], needed: Sequence[str]) -> Table:
+    """The test table, with its columns named as in the training table."""
+    own = test.frame.columns.tolist()
+    present = set(map(normalise, own)) - set(map(normalise, needed))
+    others = {normalise(name): name for name in names if normalise(name) in present}
+    matched = dict(zip(find_columns(own, needed, "--test"), needed, strict=True))
+    if len(matched) < len(needed):
+        raise JaxgaError("Some names differ only by case. Spell them as in the training table.")
+    renamed = [matched.get(at) or others.pop(normalise(n), None) for at, n in enumerate(own)]
+    source = {new: old for new, old in zip(renamed, own, strict=True) if new}
+
+    def texts(wanted: Sequence[str]) -> dict[str, pd.Series]:
+        written = test.written([source[name] for name in wanted])
+        return {name: written[source[name]] for name in wanted}
+
+    frame = test.frame[list(source.values())].set_axis(list(source), axis=1)
+    return replace(test, frame=frame, texts=texts)
+
+
+def with_test_rows(
+    data: Dataset, test: Table, target: str
+) -> tuple[Dataset, np.ndarray, dict[str, dict[str, str]]]:
+    """Add the test rows that have a target. Also gives their positions, and their respellings."""
+    frame = test.frame.copy(deep=False)
+    text = {name: levels for name, levels in zip(data.names, data.levels, strict=True) if levels}
+    if data.classes is not None:
+        frame[target] = as_labels(test, [target])[target]
+    known = text | {target: tuple(map(level, data.classes or ()))}
+    # With no words beside them, the levels '01' and 'NA' were taken for a number and for a gap.
+    for name, spelt in test.written([name for name in known if known[name]]).items():
+        if not is_declared(frame[name]):
+            frame[name] = frame[name].astype(object).mask(spelt.isin(known[name]), spelt)
+    rows = np.flatnonzero(~empty_rows(frame[target], data.classes or ()))
+    if not len(rows):
+        raise JaxgaError(f"No row has a value in {quote(target)}, so none can be scored.")
+    frame = take(frame, rows)
+    found = Cells.of(frame[target])
+    limits.check_table_size(data.rows + len(rows), frame.shape[1])
+    positions = frame.columns.get_indexer(data.names).tolist()
+    values = code_columns(frame, positions, data.levels, test.decimal)[0]
+    aliases = {name: Cells.of(frame[name]).aliases(levels) for name, levels in text.items()}
+    if data.classes is None:
+        numbers = np.asarray(found.numbers(test.decimal, insist=True))
+        codes = require_filled(found.column, numbers, "a target")
+    elif (unknown := np.isnan(codes := found.positions(data.classes))).any():
+        raise found.error(unknown, f"is not among the training classes, {listing(data.classes)}.")
+    aliases[target] = found.aliases(data.classes or ())
+    values = np.concatenate([data.values, values], axis=1)
+    codes = np.concatenate([data.target, codes.astype(data.target.dtype)])
+    return replace(data, values=values, target=codes, test_rows=len(rows)), rows, aliases
+
+
+def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The columns of the training rows, with any test rows under them."""
+    first, last = frames[0], frames[-1]
+    if len(frames) == 1:
+        return first
+    # As floats beside the test table's gaps, long ids would be rounded.
+    gapped = {n: "Int64" for n, kind in first.dtypes.items() if kind.kind == "i" and n not in last}
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
+        return pd.concat([first.astype(gapped), last.loc[:, last.columns.isin(first.columns)]])
