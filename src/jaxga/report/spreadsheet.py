@@ -32,13 +32,14 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
 
 def _cells(column: pd.Series) -> pa.Array:
     """A column of numbers has no quotes, even where it is held as the text of its file."""
-    plain = column.dtype.kind in "iufb"
-    text = pa.array(column if plain else column.astype("string"), from_pandas=True).cast(
-        pa.string()
-    )
+    if column.dtype.kind in "iufb":
+        return pa.array(column, from_pandas=True).cast(pa.string())
+    cells = column if isinstance(column.dtype, pd.StringDtype) else column.astype("string")
+    text = pa.array(cells.array).cast(pa.string())
     with suppress(pa.ArrowInvalid):
-        plain = plain or all(part.cast(pa.float64()) for part in (text[:20], text))
-    return text if plain else _quoted(text)
+        text.cast(pa.float64())
+        return text
+    return _quoted(text)
 
 
 def _quoted(text: pa.Array) -> pa.Array:

@@ -15,6 +15,7 @@ from jaxga.tables.columns import Cells, is_long_id, usual_decimal
 from jaxga.tables.names import count, distinct, normalise
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
+_BLANK, _NOTHING = pa.scalar(""), pa.scalar(None, pa.string())
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,14 @@ class Table:
     """The columns that the file declares to be the labels of its rows."""
     hint: str = ""
     """What to add to an error about this table."""
-    texts: Callable[[Sequence[str]], dict[str, pd.Series]] | None = None
+    texts: Callable[[Sequence[str]], pd.DataFrame] | None = None
+    """Gives those of some columns that the file has text for."""
 
     def written(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the file spells them: '01234' and '1.10', where `frame` has numbers."""
-        texts = self.texts(names) if self.texts else {}
-        columns = {name: texts[name] if name in texts else self.frame[name] for name in names}
-        return pd.DataFrame(columns, self.frame.index)
+        texts = self.texts(names) if self.texts else self.frame[[]]
+        others = self.frame[[name for name in names if name not in texts]]
+        return pd.concat([texts, others], axis=1)[list(names)] if others.size else texts
 
 
 @dataclass(frozen=True)
@@ -71,12 +73,13 @@ def to_table(grid: Grid) -> Table:
     places, index, reread = dict(zip(names, kept, strict=True)), grid.lines[keep], grid.reread
     known = {name: columns[at] for name, at in places.items() if columns[at].type == pa.string()}
 
-    def texts(wanted: Sequence[str]) -> dict[str, pd.Series]:
+    def texts(wanted: Sequence[str]) -> pd.DataFrame:
         found = {name: known[name] for name in wanted if name in known}
         if reread and (others := [name for name in wanted if name not in known]):
             again = zip(others, reread([places[name] for name in others]), strict=False)
-            found |= {name: _trimmed(column.filter(keep)) for name, column in again}
-        return {name: column.to_pandas().set_axis(index) for name, column in found.items()}
+            found |= {name: c if keep.all() else c.filter(keep) for name, c in again}
+        table = pa.table({name: _trimmed(found[name]) for name in wanted if name in found})
+        return table.to_pandas().set_axis(index) if found else pd.DataFrame(index=index)
 
     decimal = grid.decimal or usual_decimal(pa.table(known).to_pandas(), None)
     typed = [
@@ -99,7 +102,7 @@ def skipped_note(lines: Sequence[int]) -> tuple[str, ...]:
 
 def _trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.equal(text, ""), None, text)
+    return pc.if_else(pc.equal(text, _BLANK), _NOTHING, text)
 
 
 def _typed(text: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | pa.Array:

@@ -47,9 +47,8 @@ def named_alike(test: Table, names: Sequence[str], needed: Sequence[str]) -> Tab
     renamed = [matched.get(at) or others.pop(normalise(n), None) for at, n in enumerate(own)]
     source = {new: old for new, old in zip(renamed, own, strict=True) if new}
 
-    def texts(wanted: Sequence[str]) -> dict[str, pd.Series]:
-        written = test.written([source[name] for name in wanted])
-        return {name: written[source[name]] for name in wanted}
+    def texts(wanted: Sequence[str]) -> pd.DataFrame:
+        return test.written([source[name] for name in wanted]).set_axis(wanted, axis=1)
 
     frame = test.frame[list(source.values())].set_axis(list(source), axis=1)
     return replace(test, frame=frame, texts=texts)
