@@ -1,82 +1,90 @@
-"""How often the verdict and the p-value cry signal on noise, and what they say on planted signals.
+"""How often the verdict errs, and how often the intervals cover, in families of generated tables.
 
-    python benchmarks/calibration.py [--tables N] [--only CASE ...]
+    python benchmarks/calibration.py [--tables N] [--planted N] [--only FAMILY ...] [--short]
 
-Tables differ in rows, width, class balance and the skew of a regression target. With groups, each
-has a look of its own and, in half of the tables, a single label.
+On noise, a verdict other than `no signal` or `too few rows` is an error. With a planted signal,
+`no signal` is one, and the intervals should cover what the chosen columns, refitted on every row,
+score on 100,000 fresh rows.
 """
 
 import argparse
-from collections import Counter
-from dataclasses import dataclass, field
+import logging
+import multiprocessing
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
+import joblib
 import numpy as np
 import pandas as pd
+from families import FAMILIES, generate
 from scipy import stats
+from sklearn.metrics import balanced_accuracy_score, r2_score
+from tqdm import tqdm
 
-from jaxga import GeneticSelector, assess, subset_scorer
+from jaxga import GeneticSelector, JaxgaError, assess, subset_scorer
 
+SHORT = {"population": 8, "generations": 2}
+FRESH_ROWS = 100_000
 PERMUTATIONS = 19
+NOT_STATIONARY = ("drift",)
+"""Fresh rows of these would come from another distribution than the table's."""
 
 
-@dataclass
-class Case:
-    metric: str = "balanced_accuracy"
-    grouped: bool | None = None
-    """None alternates."""
-    widths: tuple[int, ...] = (3, 4)
-    share: float = 1.0
-    """Of the number of tables asked for."""
-    options: dict = field(default_factory=dict)
-    planted: bool = False
-
-
-CASES = {
-    "rows": Case(grouped=False, options={"permutations": PERMUTATIONS}),
-    "groups": Case(grouped=True, options={"permutations": PERMUTATIONS}),
-    "genetic": Case(widths=(16,), share=0.2),
-    "hold-out": Case(options={"holdout": 0.3}),
-    **{name: Case(name) for name in ("accuracy", "roc_auc", "f1", "log_loss", "r2", "mae")},
-    "planted": Case(widths=(24,), share=0.1, planted=True),
-}
-
-
-def table(case: Case, number: int, rng: np.random.Generator) -> tuple:
-    rows, width = 300 if case.planted else rng.choice([120, 240]), rng.choice(case.widths)
-    X, latent, groups = rng.normal(size=(rows, width)), rng.normal(size=rows), None
-    if case.grouped or (case.grouped is None and number % 2):
-        groups = np.arange(rows) % 30
-        X += rng.normal(size=(30, width))[groups]
-        latent = rng.normal(size=30)[groups] + rng.integers(2) * latent
-    if case.planted:
-        latent = X[:, 0] * X[:, 1] + 0.2 * rng.normal(size=rows)
-    if case.metric in ("r2", "mae"):
-        return X, np.exp(latent / 2) if rng.integers(2) else latent, groups
-    return X, latent > np.quantile(latent, rng.choice([0.5, 0.7])), groups
-
-
-def measure(name: str, tables: int) -> dict:
-    case, rng = CASES[name], np.random.default_rng([*name.encode()])
-    found = []
-    for number in range(max(round(tables * case.share), 1)):
-        X, y, groups = table(case, number, rng)
-        selector = GeneticSelector(scoring=case.metric, random_state=number)
-        found.append(assess(selector, X, y, groups=groups, **case.options))
-    verdicts = Counter(each.verdict for each in found)
-    row = {
-        "case": name,
-        "tables": len(found),
-        "verdicts": ", ".join(f"{verdict} {count}" for verdict, count in verdicts.most_common()),
-        "search score": np.mean([each.result.search_score for each in found]),
-        "held out": np.mean([each.selected for each in found]),
-        "no columns": np.mean([each.no_features for each in found]),
-    }
-    if case.options.get("permutations"):
-        p = np.array([each.p_value for each in found])
-        fifths = np.histogram(p, np.linspace(0, 1, 6) + 1e-9)[0]
-        row["p <= 0.05"] = int((p <= 0.05).sum())
-        row["p by fifths"] = f"{fifths.tolist()}, uniform: p = {stats.chisquare(fifths).pvalue:.2f}"
+def measure(case: tuple[str, int, bool], options: dict, permutations: int) -> dict:
+    family, number, planted = case
+    world, X, y = generate(*case)
+    selector = GeneticSelector(random_state=number, n_jobs=1, **options)
+    logging.getLogger("jaxga").setLevel(logging.ERROR)
+    row = {"family": family, "planted": planted}
+    try:
+        found = assess(selector, X, y, permutations=permutations)
+    except JaxgaError as error:
+        print(*case, error, file=sys.stderr)
+        return row | {"verdict": "asked", "dependence": True}
+    seen = any("--groups none" in finding for finding in found.result.findings)
+    row |= {"verdict": found.verdict, "dependence": seen, "p": found.p_value}
+    if planted and family not in NOT_STATIONARY:
+        fresh, truth = world.draw(FRESH_ROWS)
+        metric, scores = r2_score if world.regression else balanced_accuracy_score, []
+        for columns in (found.result.selected, list(fresh)):
+            model = GeneticSelector(keep=columns, refit=True, random_state=number, n_jobs=1)
+            scores.append(metric(truth, model.fit(X[columns], y).predict(fresh[columns])))
+        row["score covered"] = found.selected_low <= scores[0] <= found.selected_high
+        row["gain covered"] = found.gain_low <= scores[0] - scores[1] <= found.gain_high
     return row
+
+
+def summary(rows: pd.DataFrame) -> Iterator[dict]:
+    def share(flags: pd.Series) -> str:
+        return f"{int(flags.sum())} of {flags.count()}" if flags.count() else ""
+
+    for family, own in rows.groupby("family", sort=False):
+        noise, planted = own[~own.planted], own[own.planted]
+        line = {
+            "family": family,
+            "noise: claims a signal": share(
+                ~noise.verdict.isin(["no signal", "too few rows", "asked"])
+            ),
+            "noise: too few rows": share(noise.verdict == "too few rows"),
+            "planted: no signal": share(planted.verdict == "no signal"),
+            "planted: too few rows": share(planted.verdict == "too few rows"),
+            **{
+                key: share(planted[key])
+                for key in ("score covered", "gain covered")
+                if key in planted
+            },
+            "dependence seen": share(own.dependence),
+            "asked": int((own.verdict == "asked").sum()),
+        }
+        if len(p := noise.p.dropna()):
+            fifths = np.histogram(p, np.linspace(0, 1, 6) + 1e-9)[0]
+            line["p <= 0.05"] = share(p <= 0.05)
+            line["p by fifths"] = (
+                f"{fifths.tolist()}, uniform: p = {stats.chisquare(fifths).pvalue:.2f}"
+            )
+        yield line
 
 
 def pure_noise(tables: int) -> pd.DataFrame:
@@ -99,15 +107,29 @@ def pure_noise(tables: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tables", type=int, default=100)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--tables", type=int, default=100, help="of noise, in each family")
+    parser.add_argument("--planted", type=int, default=30, help="with a signal, in each family")
+    parser.add_argument("--first", type=int, default=0, help="the number of the first table")
+    parser.add_argument("--only", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--short", action="store_true", help="search 2 generations of 8")
+    parser.add_argument("--permute", action="store_true", help="also test the p-values")
     parser.add_argument("--paper", type=int, help="instead, the paper's protocol on N noise tables")
     options = parser.parse_args()
     if options.paper:
         print(pure_noise(options.paper).to_markdown(floatfmt=".3f"))
         return
-    rows = pd.DataFrame([measure(name, options.tables) for name in options.only])
-    print(rows.round(3).astype(object).fillna("").to_markdown(index=False))
+    cases = [
+        (family, options.first + number, planted)
+        for family in options.only
+        for planted, count in ((False, options.tables), (True, options.planted))
+        for number in range(count)
+    ]
+    one = partial(
+        measure, options=SHORT if options.short else {}, permutations=PERMUTATIONS * options.permute
+    )
+    with ProcessPoolExecutor(joblib.cpu_count(), multiprocessing.get_context("spawn")) as pool:
+        rows = pd.DataFrame(tqdm(pool.map(one, cases), total=len(cases), mininterval=30))
+    print(pd.DataFrame(summary(rows)).fillna("").to_markdown(index=False))
 
 
 if __name__ == "__main__":

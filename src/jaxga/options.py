@@ -84,6 +84,10 @@ class ModelOptions(NetworkOptions):
         "accuracy, balanced_accuracy, roc_auc, f1, f1_macro, log_loss, r2 or mae. "
         "Default: balanced_accuracy, or r2 for regression.",
     )  # fmt: skip
+    pos_label: Any = option(
+        "--positive", str,
+        "The class that recall, precision and F1 are of. Default: 1 or true, else the last.",
+    )  # fmt: skip
     cv: Any = option(
         "--inner-folds", int, "Folds that score a subset. Default: 3.", low=2, high=100
     )
@@ -132,9 +136,9 @@ class SearchOptions(ModelOptions):
 class SplitOptions:
     """Which rows judge the result."""
 
-    outer_folds: int | None = option(
+    outer_folds: Any = option(
         "--outer-folds", int, "0 skips the assessment. Default: 5, repeated on small tables.",
-        low=0, high=100,
+        low=0, high=limits.MAX_OUTER_FOLDS,
     )  # fmt: skip
     holdout: float | None = option(
         "--holdout", float, "Judge on this share of the rows instead of on folds.",
@@ -235,7 +239,7 @@ def _problem(name: str, value: Any, spec: Spec) -> str | None:
     """What the value should have been, if it is not."""
     if name == "estimator" and hasattr(value, "fit"):
         return None
-    if name in ("cv", "random_state") and not isinstance(value, Real | str):
+    if name in ("cv", "outer_folds", "random_state") and not isinstance(value, Real | str):
         return None
     if spec.choices:
         return None if value in spec.choices else f"one of {', '.join(spec.choices)}"

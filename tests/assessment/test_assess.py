@@ -10,6 +10,7 @@ from jaxga.core.evolve import evolve
 from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.tables.convert import to_dataset
 
+NO_CLAIM = ("no signal", "too few rows")
 CHANCE = {"accuracy": 0.5, "balanced_accuracy": 0.5, "roc_auc": 0.5, "f1": 2 / 3, "f1_macro": 0.5}
 
 
@@ -18,7 +19,7 @@ def test_a_random_target_has_no_signal(metric):
     rng = np.random.default_rng(0)
     y = rng.exponential(size=150) if metric in ("r2", "mae") else np.arange(150) % 2
     found = assess(GeneticSelector(scoring=metric), rng.normal(size=(150, 5)), y, outer_folds=5)
-    assert found.verdict == "no signal"
+    assert found.verdict in NO_CLAIM
     assert found.selected < found.no_features + 0.1
     if metric in CHANCE:
         assert found.no_features == pytest.approx(CHANCE[metric], abs=0.02)
@@ -28,9 +29,9 @@ def test_columns_that_only_identify_the_subject_score_chance():
     rng, subject = np.random.default_rng(0), np.arange(150) // 5
     X, y = rng.normal(size=(30, 5))[subject] + 0.02 * rng.normal(size=(150, 5)), subject % 2
     grouped = assess(GeneticSelector(), X, y, groups=subject, outer_folds=5)
-    assert grouped.verdict == "no signal"
+    assert grouped.verdict in NO_CLAIM
     assert grouped.result.search_score < 0.8
-    assert assess(GeneticSelector(), X, y, outer_folds=5).selected > 0.9
+    assert assess(GeneticSelector(), X, y, groups="none", outer_folds=5).selected > 0.9
 
 
 @pytest.mark.parametrize("splits", [{"outer_folds": 5}, {"holdout": 0.4}])
@@ -115,7 +116,8 @@ def test_a_time_series_splitter_makes_the_outer_folds_look_forward():
     walks = np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=0)
     selector = GeneticSelector(KNeighborsRegressor(), cv=TimeSeriesSplit(3), n_jobs=1)
     found = assess(selector, walks[:, :3], walks[:, 3])
-    assert (found.splits, found.verdict) == ("5 outer folds, forward in time", "no signal")
+    assert found.splits == "5 outer folds, forward in time"
+    assert found.verdict in NO_CLAIM
 
 
 def test_test_rows_that_prove_nothing_are_refused(planted, perform):

@@ -119,6 +119,20 @@ def test_a_killed_process_ends_the_other_with_an_error(start, victim, how):
     assert "stopped answering" in errors or "Terminating process" in errors
 
 
+@pytest.mark.parametrize("chosen", [None, "127.0.0.2:7777"])
+def test_the_coordinator_listens_where_the_user_says(chosen, monkeypatch):
+    def initialize(**where):
+        raise RuntimeError(where["coordinator_bind_address"])
+
+    monkeypatch.setattr("jax.distributed.initialize", initialize)
+    monkeypatch.setattr("jax.config.update", lambda *_: None)
+    monkeypatch.delenv("JAX_COORDINATOR_BIND_ADDRESS", raising=False)
+    if chosen:
+        monkeypatch.setenv("JAX_COORDINATOR_BIND_ADDRESS", chosen)
+    with pytest.raises(JaxgaError, match=chosen or "127.0.0.1:7777"):
+        join_hosts("127.0.0.1:7777", 2, 0)
+
+
 @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.1:port", "127.0.0.1:70000"])
 def test_a_malformed_address_is_one_line(address):
     with pytest.raises(JaxgaError, match="HOST:PORT"):

@@ -48,6 +48,15 @@ def test_classes_and_levels_are_not_put_in_an_order():
     np.testing.assert_allclose(CorrelationSelector().fit(X, y).scores_, expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("selector", [CorrelationSelector(1), MagnitudeSelector(1)])
+@pytest.mark.parametrize("text", [False, True])
+def test_a_column_whose_gaps_tell_the_label_comes_first(planted, selector, text):
+    X, y = planted(noise=1.5)
+    column = pd.Series(list("abc") * 50 if text else X[:, 4])
+    frame = pd.DataFrame(X[:, :4]).add_prefix("x").assign(asked=column.where(y == 0))
+    assert selector.fit(frame, y).get_feature_names_out().tolist() == ["asked"]
+
+
 def test_the_weaker_of_two_correlated_columns_is_dropped(planted):
     X, y = planted(rows=300, columns=300)
     X = pd.DataFrame(X).add_prefix("c")

@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 from jaxga.errors import JaxgaError
 from jaxga.resampling.folds import make_folds, make_view
 from jaxga.resampling.splits import Split
-from jaxga.scoring.chance import no_column_scores
+from jaxga.scoring.chance import blind_outputs
 from jaxga.scoring.formulas import Truth
 from jaxga.scoring.lookup import find_metric
 from jaxga.scoring.metrics import METRICS
@@ -84,14 +84,14 @@ def fold_of(y):
 )
 def test_no_columns_means_the_best_blind_answer(name, expected):
     fold = fold_of((np.arange(100) < 20).astype(int))
-    assert no_column_scores(METRICS[name], [fold])[0, 0] == pytest.approx(expected, abs=0.01)
+    assert blind_outputs(METRICS[name], [fold], False)[0] == pytest.approx(expected, abs=0.01)
 
 
 def test_a_diverged_model_alone_scores_nan():
     outputs = np.zeros((2, 2, 20))
     outputs[0, 1, 3] = np.inf
     scores = METRICS["accuracy"].on_fold(outputs, fold_of(np.arange(20) % 2))
-    np.testing.assert_array_equal(scores, [[np.nan], [0.5]])
+    np.testing.assert_array_equal(scores, [np.nan, 0.5])
 
 
 def test_a_metric_that_is_unknown_or_unsuited_is_refused():

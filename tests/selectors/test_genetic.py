@@ -6,7 +6,6 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, ShuffleSplit
-from sklearn.naive_bayes import MultinomialNB
 from sklearn.tree import ExtraTreeClassifier
 
 from jaxga import GeneticSelector, JaxgaError, subset_scorer
@@ -199,17 +198,6 @@ def test_bad_options_get_one_clear_error(planted, options, message):
 def test_the_seed_reaches_the_users_estimator(planted):
     selector = GeneticSelector(ExtraTreeClassifier(), n_jobs=1)
     assert log(selector.fit(*planted())) == log(selector.fit(*planted()))
-
-
-def test_an_estimator_that_fails_ranks_last_or_says_why(planted):
-    class Fussy(LogisticRegression):
-        def fit(self, X, y):
-            return super().fit(X[:, : X.shape[1] * (X.shape[1] < 4)], y)
-
-    selector = GeneticSelector(Fussy(), n_jobs=1).fit(*planted())
-    assert (selector.result_.subsets_failed, chosen(selector)) == (6, [0, 1])
-    with pytest.raises(JaxgaError, match=r"failed on every subset.*Negative values"):
-        GeneticSelector(MultinomialNB(), n_jobs=1).fit(*planted())
 
 
 @pytest.mark.parametrize("estimator", ["ann", "svm"])

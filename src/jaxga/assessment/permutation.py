@@ -37,6 +37,8 @@ def shuffle_target(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset,
         place = (np.arange(len(rows)) - starts[own] + rng.integers(lengths)[own]) % lengths[own]
         target[rows[queue]] = labels[queue[starts[own] + place]]
         manner = "by rotation in time" + " within groups" * (dataset.groups is not None)
+    elif dataset.found_groups and not one_label_each:
+        target[rows], manner = labels[_donors(units, rng)], "among groups"
     elif one_label_each:
         target[rows] = rng.permutation(label_of_unit)[units]
         manner = "among rows" if dataset.groups is None else "among groups"
@@ -44,7 +46,33 @@ def shuffle_target(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset,
         shuffled = np.lexsort((rng.random(len(rows)), units))
         target[rows[np.argsort(units, kind="stable")]] = labels[shuffled]
         manner = "within groups"
-    return replace(dataset, target=target), manner
+    return replace(dataset, target=target, weights=_weights_for(dataset, target)), manner
+
+
+def _donors(units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each row, a row of the unit that takes its unit's place. Units swap with like sizes."""
+    by_unit, sizes = np.argsort(units, kind="stable"), np.bincount(units)
+    starts, alike = sizes.cumsum() - sizes, np.log2(sizes).astype(int)
+    donor = np.empty_like(sizes)
+    donor[np.argsort(alike, kind="stable")] = np.lexsort((rng.random(len(sizes)), alike))
+    theirs, place = donor[units[by_unit]], np.arange(len(units)) - starts[units[by_unit]]
+    donors = np.empty_like(units)
+    donors[by_unit] = by_unit[starts[theirs] + place * sizes[theirs] // sizes[units[by_unit]]]
+    return donors
+
+
+def _weights_for(dataset: Dataset, shuffled: np.ndarray) -> np.ndarray | None:
+    """The part of a weight that follows the target moves with it. The rest stays with its row."""
+    if dataset.weights is None:
+        return None
+    rows, weights = dataset.usable_rows, dataset.weights.copy()
+    before, after = dataset.target[rows], shuffled[rows]
+    if dataset.classes is None:
+        edges = np.quantile(before, np.linspace(0, 1, 11)[1:-1])
+        before, after = edges.searchsorted(before), edges.searchsorted(after)
+    usual = np.bincount(before, weights[rows]) / np.maximum(np.bincount(before), 1)
+    weights[rows] = weights[rows] / usual[before] * usual[after]
+    return weights
 
 
 def permutation_test(

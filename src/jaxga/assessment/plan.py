@@ -1,17 +1,27 @@
 """The outer splits that judge a procedure."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
+from jaxtyping import Int
 
 from jaxga.errors import JaxgaError
 from jaxga.options import SplitOptions
 from jaxga.resampling.folds import Fold
-from jaxga.resampling.resampler import Resampler
+from jaxga.resampling.resampler import Resampler, own_splits, splitter_of
 from jaxga.resampling.seeds import stream
-from jaxga.resampling.splits import Split, draw_folds, draw_holdout, require_units, row_marks
-from jaxga.scoring.chance import no_column_scores, usable
+from jaxga.resampling.splits import (
+    Split,
+    draw_folds,
+    draw_holdout,
+    require_units,
+    row_marks,
+    units_by_class,
+    units_of,
+)
 from jaxga.scoring.metrics import Metric
+from jaxga.scoring.pooling import perfect_score, pooled, scorable, trainable
 from jaxga.tables.dataset import Dataset
 
 FOLDS = 5
@@ -19,7 +29,8 @@ HOLDOUT = 0.2
 PLENTY_OF_ROWS = 2500
 """Of the rarest class: a fifth of them, 500, measure its recall to about two points."""
 PLENTY_OF_GROUPS = 1000
-RESAMPLES = 400
+_PARTS = 40
+"""The jackknife leaves out one of this many parts of the units at a time."""
 
 
 @dataclass(frozen=True)
@@ -27,35 +38,83 @@ class Plan:
     splits: list[Split]
     folds: list[Fold]
     description: str
+    repeats: list[list[int]]
+    """The folds of each round, in which no row is tested twice."""
+    pooled: bool
+    """Whether each round's predictions are scored together, as some fold's cannot be alone."""
+    part_of_row: Int[np.ndarray, " rows"]
+    fewest_units: int
+    """Of any class, among the rows that a round tests."""
 
 
 def plan_splits(
-    resampler: Resampler,
-    metric: Metric,
-    dataset: Dataset,
-    options: SplitOptions,
-    *,
-    resample: bool = True,
+    resampler: Resampler, metric: Metric, dataset: Dataset, options: SplitOptions
 ) -> Plan:
     """The user's own test rows; else what was asked for; else folds, unless rows are plenty."""
-    splits, description = _splits(dataset, options, stream(resampler.seed, "outer"))
-    folds = resampler.folds(
-        dataset, splits, resamples=RESAMPLES if resample and len(splits) == 1 else 0
-    )
-    sound = [index for index, fold in enumerate(folds) if usable(metric, fold)]
-    if len(sound) < min(len(splits), 2):
+    rng = stream(resampler.seed, "outer")
+    drawn, description = _splits(dataset, options, rng)
+    filled = [split for split in drawn if len(split.train) and len(split.test)]
+    folds = resampler.folds(dataset, filled) if filled else []
+    splits = [split for split, fold in zip(filled, folds, strict=True) if trainable(fold)]
+    folds = [fold for fold in folds if trainable(fold)]
+    if len(folds) < min(len(drawn), 2) or not scorable(metric, pooled(folds)):
         raise JaxgaError(
             f"The held-out rows cannot be scored by {metric.name}: a class, or "
             "variation in the target, is missing on one side. Hold out other rows."
+            + "".join(f" {finding}" for finding in dataset.findings)
         )
-    if len(sound) < len(splits):
-        description += f" ({len(splits) - len(sound)} could not be scored)"
-    if metric.custom and np.isnan(no_column_scores(metric, folds[:1])).all():
+    if metric.custom and np.isnan(perfect_score(metric, folds)):
         raise JaxgaError(
             "The scorer cannot score a model with no columns, which the verdict needs. "
             "Use one that only calls predict or predict_proba."
         )
-    return Plan([splits[i] for i in sound], [folds[i] for i in sound], description)
+    classes = {len(np.unique(fold.test.target)) for fold in (*folds, pooled(folds))}
+    uneven = dataset.classes is not None and not metric.additive and len(classes) > 1
+    pool = uneven or not all(scorable(metric, fold) for fold in folds)
+    description += ", pooled" * pool
+    if len(folds) < len(drawn):
+        description += f" ({len(drawn) - len(folds)} could not be trained)"
+    repeats = _repeats(splits, dataset.rows)
+    tested = np.concatenate([splits[index].test for index in repeats[0]])
+    units = units_of(dataset, tested)
+    counts = (
+        units_by_class(dataset.target[tested], units)
+        if dataset.classes
+        else np.array([units.max() + 1])
+    )
+    return Plan(
+        splits,
+        folds,
+        description,
+        repeats,
+        pool,
+        _parts(dataset, splits, rng),
+        int(counts[counts > 0].min()),
+    )
+
+
+def _repeats(splits: list[Split], rows: int) -> list[list[int]]:
+    repeats: list[list[int]] = []
+    tested = np.ones(rows, bool)
+    for index, split in enumerate(splits):
+        if tested[split.test].any():
+            repeats.append([])
+            tested[:] = False
+        repeats[-1].append(index)
+        tested[split.test] = True
+    return repeats
+
+
+def _parts(dataset: Dataset, splits: list[Split], rng: np.random.Generator) -> np.ndarray:
+    """Whole units at random; or, in a series, a few long stretches of time."""
+    tested, parts = np.unique(np.concatenate([s.test for s in splits])), np.zeros(dataset.rows, int)
+    if dataset.order is not None and dataset.groups is None:
+        moments = np.unique_inverse(dataset.order[tested])[1]
+        parts[tested] = moments * max(len(splits), FOLDS) // (moments.max() + 1)
+    else:
+        units = units_of(dataset, tested)
+        parts[tested] = rng.permutation(units.max() + 1)[units] % _PARTS
+    return parts
 
 
 def _splits(
@@ -69,6 +128,9 @@ def _splits(
         split = Split(rows, test)
         return [split], f"the {len(test):,} rows of the test table{_overlap(dataset, split)}"
     units = require_units(dataset, rows, 3)
+    if not isinstance(options.outer_folds, Integral | None):
+        splits = own_splits(dataset, rows, splitter_of(options.outer_folds))
+        return splits, f"{len(splits):,} outer folds of your own"
     manner = ", whole groups" * (dataset.groups is not None)
     manner += ", forward in time" * (dataset.order is not None)
     share = options.holdout
@@ -80,8 +142,12 @@ def _splits(
     repeats = 1
     if options.outer_folds is None and dataset.order is None:
         repeats = 3 if len(rows) < 300 else 2 if len(rows) < 1000 else 1
-    count = options.outer_folds or FOLDS
-    splits = [split for _ in range(repeats) for split in draw_folds(dataset, rows, count, rng)]
+    count, asked = int(options.outer_folds or FOLDS), bool(options.outer_folds)
+    splits = [
+        split
+        for _ in range(repeats)
+        for split in draw_folds(dataset, rows, count, rng, pooled=asked)
+    ]
     times = f"{repeats} x " * (repeats > 1)
     return splits, f"{times}{len(splits) // repeats} outer folds{manner}"
 
@@ -91,9 +157,8 @@ def _overlap(dataset: Dataset, split: Split) -> str:
     train, test = split
     if dataset.order is not None and dataset.order[test].min() < dataset.order[train].max():
         raise JaxgaError("The test table has rows from before the end of the training table.")
-    marks = row_marks(dataset, np.concatenate(split))
-    seen = set(marks[: len(train)])
-    repeats = sum(mark in seen for mark in marks[len(train) :])
+    seen = np.unique(row_marks(dataset, train))
+    repeats = int(np.isin(row_marks(dataset, test), seen).sum())
     if repeats == len(test) and len(seen) > 0.9 * len(train):
         raise JaxgaError("Every row of the test table is also a training row, so none is held out.")
     return f", {repeats:,} of them copies of training rows" * bool(repeats)
@@ -102,4 +167,4 @@ def _overlap(dataset: Dataset, split: Split) -> str:
 def _plenty(dataset: Dataset, units: int) -> bool:
     target = dataset.target[dataset.usable_rows]
     rarest = len(target) // 2 if dataset.classes is None else np.unique_counts(target)[1].min()
-    return rarest >= PLENTY_OF_ROWS and units >= PLENTY_OF_GROUPS
+    return rarest >= PLENTY_OF_ROWS and units >= PLENTY_OF_GROUPS and dataset.order is None

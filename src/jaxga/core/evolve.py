@@ -8,9 +8,10 @@ import numpy as np
 from jaxga.assessment.held_out import HeldOut, Judge
 from jaxga.assessment.permutation import PermutationTest, permutation_test
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.results import Evolution, ScoredSubset, provenance
+from jaxga.core.examine import examined
+from jaxga.core.results import Evolution, ScoredSubset, positive_of, provenance
 from jaxga.core.selection import Procedure, Selection
-from jaxga.core.setup import Run, make_procedure, with_genes
+from jaxga.core.setup import Run, kept_names, make_procedure, with_genes
 from jaxga.options import AssessmentOptions, SearchOptions, check
 from jaxga.progress import OnWork, reporter
 from jaxga.ranking.survey import Survey
@@ -31,18 +32,29 @@ class Interrupted(KeyboardInterrupt):
 def evolve(
     run: Run, dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions
 ) -> Evolution:
+    return evolve_and_table(run, dataset, options, assessment)[0]
+
+
+def evolve_and_table(
+    run: Run, dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions
+) -> tuple[Evolution, Dataset]:
+    """With the dataset as the run used it."""
     check(assessment)
+    keep, assessed = kept_names(dataset, options), _assessed(run, dataset, assessment)
     dataset = with_genes(dataset, options)
-    procedure, history = make_procedure(run, dataset, options), list[Generation]()
+    dataset = examined(run, dataset, keep, splits=assessed or run.preset.examines)
+    procedure, history = make_procedure(run, dataset, options, keep), list[Generation]()
     held_out: HeldOut | None = None
     permutation: PermutationTest | None = None
-    judge, row_sets, interrupted = None, [dataset.usable_rows], False
+    judge, interrupted = None, False
     with timed("preparing") as seconds:
-        if _assessed(run, dataset, assessment):
+        problems = []
+        if assessed:
             plan = plan_splits(run.resampler, run.model.metric, dataset, assessment)
             judge = Judge(run.evaluator, run.model, dataset, plan, procedure.space, run.seed)
-            row_sets += [split.train for split in plan.splits]
-        problems = [procedure.inner_folds(dataset, rows) for rows in row_sets]
+            for split, fold in zip(plan.splits, plan.folds, strict=True):
+                problems.append(procedure.inner_folds(dataset, split.train, fold.view))
+        problems.insert(0, procedure.inner_folds(dataset, dataset.usable_rows))
         selection = Selection(procedure, problems, run.on_progress, history)
         try:
             selection.run()
@@ -71,6 +83,8 @@ def evolve(
         rows=len(dataset.usable_rows),
         selected=dataset.names_of(search.genes),
         metric=run.model.metric.name,
+        positive=positive_of(run, dataset),
+        findings=list(dataset.findings),
         search_score=search.score,
         search="exhaustive" if procedure.strategy.exhaustive else "genetic",
         generations=len(history),
@@ -92,11 +106,11 @@ def evolve(
     )
     if interrupted:
         raise Interrupted(result)
-    return result
+    return result, dataset
 
 
 def _assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:
-    if dataset.test_rows or assessment.outer_folds or assessment.holdout:
+    if dataset.test_rows or assessment.outer_folds not in (None, 0) or assessment.holdout:
         return True
     return assessment.outer_folds is None and run.preset.assess
 

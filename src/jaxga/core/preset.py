@@ -20,6 +20,8 @@ class Preset:
     class_metric: str = "balanced_accuracy"
     depth: str = "all"
     assess: bool = True
+    examines: bool = True
+    """Whether gaps get inputs of their own, and wild cells of the target are left out."""
     enumerates: bool = True
     """Whether a table with few subsets has them all tried, unless a GA option is given."""
 

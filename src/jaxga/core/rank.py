@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.results import Ablation, AblationStep, RankedFeature, Ranking, provenance
+from jaxga.core.examine import examined
+from jaxga.core.results import (
+    Ablation,
+    AblationStep,
+    RankedFeature,
+    Ranking,
+    positive_of,
+    provenance,
+)
 from jaxga.core.setup import Run
 from jaxga.engine.jobs import Jobs
 from jaxga.errors import JaxgaError
@@ -16,7 +24,7 @@ from jaxga.ranking.magnitude import MagnitudeModel, by_gene
 from jaxga.resampling.folds import training_fold
 from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Rows
-from jaxga.scoring.chance import scorable
+from jaxga.scoring.pooling import pooled, usable_folds
 from jaxga.stopwatch import timed
 from jaxga.subsets import subsets_of, whole
 from jaxga.tables.dataset import Dataset
@@ -43,6 +51,7 @@ def rank(
 ) -> Ranking:
     check(options)
     check(splits)
+    dataset = examined(run, dataset, splits=bool(options.ablate) and run.preset.examines)
     names, preset = dataset.names, run.preset
     if options.ablate >= len(names):
         raise JaxgaError(f"--ablate must leave a column: at most {len(names) - 1} here.")
@@ -72,7 +81,9 @@ def rank(
     ]
     origin = provenance(run, seconds, model, options, splits)
     rows = len(dataset.usable_rows)
-    return Ranking(options.method, rows, ranking, order.pair_coverage, ablation, origin)
+    return Ranking(
+        options.method, rows, ranking, order.pair_coverage, ablation, origin, list(dataset.findings)
+    )
 
 
 def _order(
@@ -120,13 +131,15 @@ def _ablate(
 ) -> Ablation:
     """Without `splits`, as in the paper: the ranking on all rows, scored on the search's folds."""
     if splits is None:
-        inner = scorable(run.model.metric, run.resampler.inner(dataset, dataset.usable_rows))
+        inner = usable_folds(run.model.metric, run.resampler.inner(dataset, dataset.usable_rows))
         folds, description = inner.regular, "the paper's split"
+        rounds = [[index] for index in range(len(folds))]
         seeds = model_seeds(run.seed, "inner", len(folds))
         orders = [order] * len(folds)
     else:
-        plan = plan_splits(run.resampler, run.model.metric, dataset, splits, resample=False)
+        plan = plan_splits(run.resampler, run.model.metric, dataset, splits)
         folds, description = plan.folds, plan.description
+        rounds = plan.repeats if plan.pooled else [[index] for index in range(len(folds))]
         seeds = model_seeds(run.seed, "refit", 1).repeat(len(folds))
         orders = [
             _order(
@@ -142,9 +155,19 @@ def _ablate(
     counts = range(min(options.ablate + 1, *(len(each.kept) for each in [order, *orders])))
     subsets = subsets_of(each.kept[: len(each.kept) - count] for each in orders for count in counts)
     jobs = Jobs.of(subsets, np.arange(len(folds)).repeat(len(counts)), seeds.repeat(len(counts)))
-    evaluation = run.evaluator.on(run.model, folds, len(jobs))
-    scores = evaluation.scores(jobs, reporter(run.on_progress, "ablating"))
+    evaluation = run.evaluator.on(run.model.predicting, folds, len(jobs))
+    results = np.split(evaluation.results(jobs, reporter(run.on_progress, "ablating")), len(folds))
+    outputs = [run.model.predicting.read(*pair) for pair in zip(results, folds, strict=True)]
+    scores = [
+        run.model.metric.on_fold(
+            np.concatenate([outputs[index] for index in members], axis=-1),
+            pooled([folds[index] for index in members]) if members[1:] else folds[members[0]],
+        )
+        for members in rounds
+    ]
     weakest = [dataset.names[gene] for gene in order.kept[::-1].tolist()]
-    means = scores.reshape(len(folds), -1).mean(axis=0).tolist()
+    means = np.mean(scores, axis=0).tolist()
     steps = [AblationStep(weakest[:count], means[count]) for count in counts]
-    return Ablation(run.model.metric.name, splits is not None, description, steps)
+    return Ablation(
+        run.model.metric.name, splits is not None, description, steps, positive_of(run, dataset)
+    )

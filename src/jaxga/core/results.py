@@ -1,14 +1,17 @@
 """What the commands return: plain values that pickle, and that the report turns into files."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.permutation import PermutationTest
 from jaxga.core.setup import Run
 from jaxga.options import specs_of
 from jaxga.search.search import Generation
+from jaxga.tables.dataset import Dataset
 
 _LIBRARIES = ("jaxga-select", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")
 
@@ -50,9 +53,18 @@ def provenance(run: Run, seconds: dict[str, float], *parts: Any, **resolved: Any
     )
 
 
+def positive_of(run: Run, dataset: Dataset) -> str | None:
+    metric = run.model.metric
+    return (
+        str(dataset.classes[metric.positive]) if dataset.classes and metric.of_one_class else None
+    )
+
+
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return value if isinstance(value, str | int | float | None) else str(value)
@@ -96,6 +108,10 @@ class Evolution:
     """In the order tried."""
     interrupted: bool
     provenance: Provenance
+    positive: str | None = None
+    """The class that the metric is of, where it is of one."""
+    findings: list[str] = field(default_factory=list)
+    """What a look at the rows found, such as copies or drift, and what was done about it."""
 
     @property
     def p_value(self) -> float | None:
@@ -127,6 +143,7 @@ class Ablation:
     splits: str
     steps: list[AblationStep]
     """From no column dropped, upwards."""
+    positive: str | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +155,7 @@ class Ranking:
     pair_coverage: float | None
     ablation: Ablation | None
     provenance: Provenance
+    findings: list[str] = field(default_factory=list)
 
     @property
     def kept(self) -> list[str]:

@@ -8,25 +8,27 @@ from functools import partial
 
 import numpy as np
 
-from jaxga.engine.jobs import Jobs
 from jaxga.errors import JaxgaError
 from jaxga.progress import OnProgress, Progress, reporter
 from jaxga.ranking.scouting import Scouting, Scouts
 from jaxga.ranking.survey import Survey, survey
-from jaxga.resampling.folds import training_fold
+from jaxga.resampling.folds import View, training_fold
 from jaxga.resampling.resampler import InnerFolds, Resampler
-from jaxga.resampling.seeds import model_seeds, stream
+from jaxga.resampling.seeds import stream
 from jaxga.resampling.splits import Rows
-from jaxga.scoring.chance import no_column_scores, scorable
-from jaxga.scoring.evaluator import Evaluation, Evaluator, ScoringModel
+from jaxga.scoring.chance import blind_outputs
+from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.inner import InnerScores
+from jaxga.scoring.pooling import usable_folds
 from jaxga.search.asking import Ask, together
 from jaxga.search.hints import SEED_SIZES, Hints
 from jaxga.search.search import Cohort, Generation, Search, cohorts_of
 from jaxga.search.space import Space
 from jaxga.search.strategy import MOST_TO_ENUMERATE, Strategy
 from jaxga.stopwatch import timed
-from jaxga.subsets import subsets_of
+from jaxga.subsets import Subsets, subsets_of
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import listing
 
 MOST_UP_FRONT = 4096
 """Subsets that may be scored before a search asks for them."""
@@ -46,18 +48,14 @@ class Procedure:
     strategy: Strategy
     callback: Callable[[Generation], object] | None = None
 
-    def inner_folds(self, dataset: Dataset, rows: Rows) -> InnerFolds:
-        return scorable(self.model.metric, self.resampler.inner(dataset, rows))
+    def inner_folds(self, dataset: Dataset, rows: Rows, view: View | None = None) -> InnerFolds:
+        return usable_folds(self.model.metric, self.resampler.inner(dataset, rows, view))
 
-    def evaluation(self, problems: Sequence[InnerFolds]) -> tuple[Evaluation, np.ndarray]:
-        """The model on the folds of every problem in turn, and the seed that goes with each."""
-        by_problem = [[*problem.regular, *problem.fresh] for problem in problems]
-        seeds = model_seeds(self.resampler.seed, "inner", max(map(len, by_problem)))
+    def scores_on(self, problems: Sequence[InnerFolds]) -> InnerScores:
         narrow = self.space.genes <= MOST_TO_ENUMERATE.bit_length()
         subsets = 2**self.space.genes - 1 if narrow else self.strategy.population
         expected = subsets * (self.resampler.cv if isinstance(self.resampler.cv, int) else 1)
-        evaluation = self.evaluator.on(self.model, [f for own in by_problem for f in own], expected)
-        return evaluation, np.concatenate([seeds[: len(own)] for own in by_problem])
+        return InnerScores(self.evaluator, self.model, problems, expected, self.resampler.seed)
 
 
 @dataclass(eq=False)
@@ -74,14 +72,12 @@ class Selection:
     surveys: list[Survey] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._evaluation, self._seeds = self.procedure.evaluation(self.problems)
+        self._scores = self.procedure.scores_on(self.problems)
         self._cohorts: list[Cohort] = []
         self._jobs_done = 0
         space = self.procedure.space
         if self.procedure.strategy.takes_hints:
-            self._evaluation.runner.expect(
-                np.clip(SEED_SIZES, space.smallest, space.largest).tolist()
-            )
+            self._scores.runner.expect(np.clip(SEED_SIZES, space.smallest, space.largest).tolist())
 
     def run(self) -> None:
         """Take every search to its winner. Progress names the leader of the first."""
@@ -89,24 +85,49 @@ class Selection:
             self._start()
             steps = together([cohort.steps() for cohort in self._cohorts])
             with suppress(StopIteration):
-                ask = next(steps)
+                first = next(steps)
+                scores = self._answer(first)
+                # Later generations have been bred away from whatever fails.
+                self._refuse_failures(*first, scores)
+                ask = steps.send(scores)
                 # A leader comes first, so that Ctrl-C has one to show.
                 while self.searches[0].best < 0:
                     ask = steps.send(self._answer(ask))
                 self._score_up_front()
                 while True:
                     ask = steps.send(self._answer(ask))
-        if any(search.winner < 0 for search in self.searches):
-            raise JaxgaError(f"The model failed on every subset. {self.procedure.model.failure}")
+        for search in self.searches:
+            entries = search.archive.entries(search.place)
+            self._refuse_failures(
+                search.archive.subsets[entries], search.first_fold, search.archive.estimate[entries]
+            )
+            if search.winner < 0:
+                raise JaxgaError(
+                    "The model failed on every subset. "
+                    "If it diverged, lower the learning rate, or let jaxga scale the columns."
+                )
+
+    def _refuse_failures(
+        self, subsets: Subsets, fold: np.ndarray | int, scores: np.ndarray
+    ) -> None:
+        """Where an estimator or scorer fails on most subsets, the winner is only what was left."""
+        (failed,) = np.nonzero(~np.isfinite(scores))
+        if 2 * len(failed) <= len(scores):
+            return
+        job = self._scores.jobs(subsets, np.broadcast_to(fold, len(scores)))[failed[:1]]
+        fold_, genes = self._scores.runner.folds[job.fold[0]], job.subsets[job.subsets >= 0]
+        if cause := self.procedure.model.failure(fold_, genes, int(job.seed[0])):
+            share = "every subset" if len(failed) == len(scores) else "most subsets"
+            names = listing(self.problems[0].dataset.names_of(genes.tolist()))
+            raise JaxgaError(f"The model failed on {share}, first on {names}. {cause}")
 
     def _start(self) -> None:
         procedure, first_fold, searches = self.procedure, 0, list[Search]()
         for problem, hints in zip(self.problems, self._hints(), strict=True):
             own = self.history is not None and not searches
             callback = self._record if own else deepcopy(procedure.callback)
-            counts = len(problem.regular), len(problem.fresh)
-            searches.append(Search(hints, first_fold, *counts, callback))
-            first_fold += sum(counts)
+            searches.append(Search(hints, first_fold, *problem.counts, callback))
+            first_fold += sum(problem.counts)
         streams = partial(stream, procedure.resampler.seed)
         self._cohorts = cohorts_of(searches, procedure.space, procedure.strategy, streams)
         self.searches = searches
@@ -127,7 +148,7 @@ class Selection:
         hints = []
         for problem, scouting in zip(problems, found, strict=True):
             self.surveys.append(seen := survey(problem.dataset, problem.rows, scouting))
-            chance = float(no_column_scores(procedure.model.metric, problem.regular).mean())
+            chance, _ = blind_outputs(procedure.model.metric, problem.regular, problem.pooled)
             leads = scouting.leads if scouting else subsets_of([])
             hints.append(Hints.of(seen.orders, leads, seen.evident, chance))
         return hints
@@ -140,7 +161,7 @@ class Selection:
         store, so the searches take the same course either way.
         """
         space, strategy = self.procedure.space, self.procedure.strategy
-        cheap = space.count * self.searches[0].regular <= 4 * self._evaluation.runner.batch
+        cheap = space.count * self.searches[0].regular <= 4 * self._scores.runner.batch
         long = strategy.population * (strategy.generations or 0) >= LONG_SEARCH * space.count
         if space.count <= MOST_UP_FRONT and (cheap or long):
             folds = [
@@ -158,6 +179,6 @@ class Selection:
             done = (self._jobs_done + share * count) / (self._jobs_done + left)
             self.on_progress(Progress("searching", done, note * (first.best >= 0)))
 
-        scores = self._evaluation.scores(Jobs(*ask, self._seeds[ask.fold]), on_work)
+        scores = self._scores(*ask, on_work)
         self._jobs_done += self.procedure.evaluator.trained - trained
         return scores

@@ -19,7 +19,7 @@ from jaxga.models.network.family import Networks, networks_on
 from jaxga.options import ModelOptions, SearchOptions, check
 from jaxga.progress import OnProgress, ignore
 from jaxga.ranking.scouting import Scouts
-from jaxga.resampling.resampler import Resampler
+from jaxga.resampling.resampler import Resampler, splitter_of
 from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.lookup import find_metric
 from jaxga.scoring.metrics import Metric
@@ -69,16 +69,20 @@ def open_run(
     check(options)
     connections = connections or Connections()
     default_metric = None if dataset.classes is None else preset.class_metric
-    metric = find_metric(options.scoring or default_metric, dataset.classes)
+    metric = find_metric(options.scoring or default_metric, dataset.classes, options.pos_label)
     network = overridden(preset.network, options, balanced=metric.balanced)
     network = replace(network, hidden=tuple(map(int, network.hidden)))
     devices, hosts = find_devices(options.n_jobs), connections.hosts
-    networks, cv = networks_on(devices, network), _splitter(options.cv, preset.cv)
+    networks, cv = (
+        networks_on(devices, network),
+        preset.cv if options.cv is None else splitter_of(options.cv),
+    )
     resampler = Resampler(
         seed=_seed(options.random_state, preset.seed),
         scale=options.scale,
         dtype=np.float32 if options.estimator == "ann" else np.float64,
         cv=cv,
+        gaps=options.estimator == "ann" and preset.examines,
         # A sample needs weights, which the user's own estimator or scorer may not take.
         may_thin=isinstance(cv, int) and isinstance(options.estimator, str) and not metric.custom,
     )
@@ -104,8 +108,15 @@ def with_genes(dataset: Dataset, options: SearchOptions) -> Dataset:
     return replace(dataset, genes=np.unique(gene, return_inverse=True)[1])
 
 
-def make_procedure(run: Run, dataset: Dataset, options: SearchOptions) -> Procedure:
+def kept_names(dataset: Dataset, options: SearchOptions) -> list[str]:
     kept = _columns(dataset, () if options.keep is None else options.keep, "--keep")
+    return [dataset.names[column] for column in kept]
+
+
+def make_procedure(
+    run: Run, dataset: Dataset, options: SearchOptions, keep: Sequence[str] = ()
+) -> Procedure:
+    kept = _columns(dataset, list(keep), "--keep")
     forced = tuple(np.unique(dataset.gene_of_column[kept]).tolist())
     space = Space.of(dataset.gene_count, options.min_features, options.max_features, forced)
     exhaustive = options.search == "exhaustive" or (
@@ -150,22 +161,17 @@ def _model(options: ModelOptions, metric: Metric, dataset: Dataset) -> ScoringMo
     if options.estimator == "ann":
         return None
     # scikit-learn takes longer to import than a small network search takes to run.
+    from sklearn import get_config
+
     from jaxga.models.estimators import Recipe
     from jaxga.models.svm import svm_recipe
     from jaxga.scoring.estimators import EstimatorModel
 
-    classes = metric.labels(dataset.classes)
     if options.estimator == "svm":
-        return EstimatorModel(svm_recipe(classes, metric.balanced), metric, options.n_jobs)
-    return EstimatorModel(Recipe(options.estimator, classes), metric, options.n_jobs)
-
-
-def _splitter(cv: Any, default: int | float) -> Any:
-    if cv is None:
-        return default
-    if isinstance(cv, Integral):
-        return int(cv)
-    return cv if hasattr(cv, "split") else list(cv)
+        recipe: Recipe = svm_recipe(dataset.classes is None, metric.balanced)
+    else:
+        recipe = Recipe(options.estimator, routing=get_config()["enable_metadata_routing"])
+    return EstimatorModel(recipe, metric, options.n_jobs or -1)
 
 
 def _seed(random_state: Any, default: int) -> int:

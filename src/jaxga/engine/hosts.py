@@ -7,6 +7,7 @@ also print to standard output.
 
 import io
 import itertools
+import os
 import signal
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -81,7 +82,8 @@ def join_hosts(coordinator: str, processes: int | None, process_id: int | None) 
             raise JaxgaError(f"--coordinator takes HOST:PORT or auto, not {coordinator!r}.")
         where = {
             "coordinator_address": coordinator,
-            "coordinator_bind_address": coordinator,
+            # Left to itself, JAX would listen on every interface.
+            "coordinator_bind_address": os.environ.get("JAX_COORDINATOR_BIND_ADDRESS", coordinator),
             "num_processes": processes,
             "process_id": process_id,
             "cluster_detection_method": "deactivate",

@@ -10,8 +10,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from jaxga.models.estimators import Outputs, Recipe
-from jaxga.resampling.folds import Labels
+from jaxga.models.estimators import Outputs, Recipe, Task
 
 MOST_KERNEL_CELLS = 25_000_000
 """Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""
@@ -45,15 +44,15 @@ class SvmRecipe(Recipe):
     """NumPy computes a kernel several times faster than libsvm, and outside the GIL."""
 
     prefer: ClassVar[str] = "threads"
+    own: ClassVar[bool] = False
 
-    def outputs(
-        self, train: np.ndarray, x: np.ndarray, fold: Labels, seed: int, needs: str
-    ) -> Outputs:
+    def outputs(self, task: Task, needs: str) -> Outputs:
+        train, x, fold, seed = task
         cells = len(train) * max(len(train), len(x))
-        if fold.classes is None or cells > MOST_KERNEL_CELLS:
-            return super().outputs(train, x, fold, seed, needs)
+        if fold.classes is None or needs == "all" or cells > MOST_KERNEL_CELLS:
+            return super().outputs(task, needs)
         if len(train) > 4 * PROBE_ROWS and _is_easy(train, fold.train.target):
-            return super().outputs(train, x, fold, seed, needs)
+            return super().outputs(task, needs)
         with (
             np.errstate(over="ignore"),
             config_context(assume_finite=True, skip_parameter_validation=True),
@@ -62,8 +61,8 @@ class SvmRecipe(Recipe):
             if not np.isfinite(kernel.diagonal()).all():
                 return outputs + np.nan
             if len(fold.classes) > 2:
-                precomputed = Recipe(SVC(kernel="precomputed"), self.classes, self.balanced)
-                return precomputed.outputs(kernel, rbf_kernel(x, train), fold, seed, needs)
+                precomputed = Recipe(SVC(kernel="precomputed"), self.balanced)
+                return precomputed.outputs(Task(kernel, rbf_kernel(x, train), fold, seed), needs)
             weights = fold.training_weights(self.balanced)
             svc = SVC(kernel="precomputed")
             svc.fit(kernel, fold.train.target, weights if (weights != 1).any() else None)
@@ -71,9 +70,9 @@ class SvmRecipe(Recipe):
         return outputs
 
 
-def svm_recipe(classes: tuple[object, ...] | None, balanced: bool) -> SvmRecipe:
-    if classes is None:
+def svm_recipe(regression: bool, balanced: bool) -> SvmRecipe:
+    if regression:
         estimator = TransformedTargetRegressor(SVR(gamma="auto"), transformer=StandardScaler())
     else:
         estimator = SVC(gamma="auto", random_state=22)
-    return SvmRecipe(estimator, classes, balanced)
+    return SvmRecipe(estimator, balanced)

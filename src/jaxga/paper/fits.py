@@ -13,10 +13,10 @@ from jaxga.paper.protocol import PAPER
 from jaxga.paper.results import Accuracy, Fit
 from jaxga.paper.study import Study
 from jaxga.progress import reporter
-from jaxga.resampling.folds import Fold, Labels, Side
+from jaxga.resampling.folds import Fold, Side
 from jaxga.resampling.seeds import model_seeds, stream
 from jaxga.resampling.splits import Split, draw_folds, draw_holdout
-from jaxga.scoring.metrics import METRICS, Metric, Outputs
+from jaxga.scoring.metrics import METRICS
 from jaxga.subsets import whole
 from jaxga.tables.dataset import Dataset
 
@@ -24,29 +24,23 @@ _WAVE_CELLS = 100_000_000
 """Every split holds its own scaled copy of the table, so repeats train in waves of this size."""
 
 
-class _BothSides(Metric):
-    """Scores a fold whose test side is its training rows followed by its test rows."""
-
-    def on_fold(
-        self, outputs: Outputs, fold: Labels, inputs: object = None
-    ) -> Float[np.ndarray, "jobs 2"]:
-        cut, accuracy = len(fold.train.at), METRICS["accuracy"]
-        scores = []
-        for rows in (slice(cut), slice(cut, None)):
-            side = Side(*(array[rows] for array in fold.test))
-            scores.append(accuracy.on_fold(outputs[..., rows], replace(fold, test=side)))
-        return np.hstack(scores)
-
-
 def accuracies(run: Run, folds: Sequence[Fold], jobs: Jobs) -> Float[np.ndarray, "jobs 2"]:
     """Each job's accuracy on its training rows and on its test rows."""
-    metric = _BothSides("training_and_test_accuracy", METRICS["accuracy"].formula, "labels")
     widened = [
         replace(fold, test=Side(*map(np.concatenate, zip(fold.train, fold.test, strict=True))))
         for fold in folds
     ]
-    evaluation = run.evaluator.on(run.model.scored_by(metric), widened, len(jobs))
-    return evaluation.results(jobs, reporter(run.on_progress, "training"))
+    evaluation = run.evaluator.on(run.model.predicting, widened, len(jobs))
+    results, scores = evaluation.results(jobs, reporter(run.on_progress, "training")), []
+    for result, index in zip(results, jobs.fold.tolist(), strict=True):
+        fold, outputs = folds[index], run.model.predicting.read(result[None], widened[index])
+        sides = zip(
+            np.split(outputs, [len(fold.train.at)], axis=-1), (fold.train, fold.test), strict=True
+        )
+        scores.append(
+            [METRICS["accuracy"].on_fold(said, replace(fold, test=side))[0] for said, side in sides]
+        )
+    return np.array(scores)
 
 
 def all_columns(run: Run, dataset: Dataset) -> tuple[Fold, Jobs]:

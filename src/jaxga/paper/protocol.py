@@ -61,6 +61,7 @@ PAPER = Preset(
     class_metric="accuracy",
     depth="first",
     assess=False,
+    examines=False,
     enumerates=False,
 )
 

@@ -1,5 +1,6 @@
 """Every experiment of the paper, in the paper's order, and two that it lacks."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from jaxga.paper.protocol import PAPER
 from jaxga.paper.results import RankingExperiment, Reproduction
 from jaxga.paper.searches import controls, tables_7_and_8
 from jaxga.paper.study import Study
+from jaxga.resampling.dependence.find import with_dependence
 from jaxga.resampling.splits import require_units, thin
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
@@ -30,6 +32,9 @@ def reproduce(
     check(options)
     if dataset.classes is None:
         raise JaxgaError("The paper's experiments need classes, and this target is continuous.")
+    dataset = replace(with_dependence(dataset), independent=True)  # once, for every experiment
+    for finding in dataset.findings:
+        logging.getLogger("jaxga").warning("%s", finding)
     rows, dataset = len(dataset.usable_rows), _sampled(dataset)
     require_units(dataset, dataset.usable_rows, 3)  # The last experiment would refuse, much later.
     with (

@@ -3,7 +3,8 @@
 Every column is a set of orthonormal inputs: one if it is numeric or has two levels, else one for
 each level. The strength of a pair is the root mean of their squared canonical correlations. That is
 |Pearson's r| for two numeric columns, the correlation ratio for a numeric and a text one, and
-Cramér's V for two text ones, so levels and classes are never put in an order.
+Cramér's V for two text ones, so levels and classes are never put in an order. Empty
+cells count as one more level beside the target, and not at all beside another column.
 
 The products are NumPy's: compiling one for each size of table takes longer than doing it.
 """
@@ -16,7 +17,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from jaxga.resampling.encoding import Encoder, fit_encoder
+from jaxga.resampling.encoding import GAP, Encoder, fit_encoder
 from jaxga.resampling.splits import Rows
 from jaxga.subsets import subsets_of
 from jaxga.tables.dataset import Dataset
@@ -73,7 +74,7 @@ class Basis:
 
     @classmethod
     def of(cls, dataset: Dataset, rows: Rows) -> "Basis":
-        encoder = fit_encoder(dataset, rows, whiten=True)
+        encoder = fit_encoder(dataset, rows, whiten=True, gaps=True)
         inputs = encoder.transform(dataset.values, rows)
         weights = dataset.row_weights[rows]
         inputs *= np.sqrt(weights / weights.sum()).astype(np.float32)
@@ -81,7 +82,13 @@ class Basis:
 
     @property
     def freedom(self) -> Int[np.ndarray, " genes"]:
-        return np.maximum(np.diff(self.encoder.starts) - 1, 1)
+        """Of a gene's filled cells."""
+        return np.maximum(np.diff(self.encoder.starts) - self.gaps - 1, 1)
+
+    @property
+    def gaps(self) -> Int[np.ndarray, " genes"]:
+        """How many of a gene's inputs mark empty cells."""
+        return np.add.reduceat(self.encoder.level == GAP, self.encoder.starts[:-1], dtype=int)
 
 
 def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.ndarray, " genes"]:
@@ -94,9 +101,11 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
     r = (basis.inputs[:-1] @ target.inputs[:-1].T).astype(np.float64)
     starts = basis.encoder.starts
     squares = np.add.reduceat((r**2).sum(axis=1), starts[:-1])
-    strength = np.minimum(np.sqrt(squares / np.minimum(basis.freedom, target.freedom)), 1.0)
-    signed = (np.diff(starts) == 1) & (r.shape[1] == 1)
-    return np.where(signed, np.sign(r[starts[:-1], 0]), 1.0) * strength
+    strength = np.minimum(
+        np.sqrt(squares / np.minimum(basis.freedom + basis.gaps, target.freedom)), 1.0
+    )
+    signed = (np.diff(starts) - basis.gaps == 1) & (r.shape[1] == 1)
+    return np.where(signed & (r[starts[1:] - 1, 0] < 0), -strength, strength)
 
 
 def redundant_with(
@@ -110,6 +119,7 @@ def redundant_with(
     def gathered(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The genes' inputs, and where each gene's start."""
         (inputs,) = basis.encoder.inputs_of(subsets_of([chosen]))
+        inputs = inputs[basis.encoder.level[inputs] != GAP]
         return basis.inputs[inputs], np.searchsorted(inputs, basis.encoder.starts[chosen])
 
     everything, starts = gathered(genes)

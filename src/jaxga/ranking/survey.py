@@ -45,9 +45,10 @@ def survey(dataset: Dataset, rows: Rows, scouts: Scouting | None) -> Survey:
     sides = 1 if dataset.classes is None else len(dataset.classes) - 1
     # These p-values take rows as independent. They only guide the search, and are never shown.
     # A row that is repeated exactly is no more evidence than one with a higher weight.
-    distinct = len(set(row_marks(dataset, rows)))
-    statistic = distinct * correlation**2 * np.minimum(basis.freedom, sides)
-    p_value = chdtrc(basis.freedom * sides, statistic)
+    distinct = len(np.unique(row_marks(dataset, rows)))
+    freedom = basis.freedom + basis.gaps
+    statistic = distinct * correlation**2 * np.minimum(freedom, sides)
+    p_value = chdtrc(freedom * sides, statistic)
     order = by_correlation = np.lexsort((-np.abs(correlation), p_value))
     evident = p_value < FAMILY_ERROR / len(p_value)
     if scouts:

@@ -5,16 +5,19 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from functools import singledispatch
+from statistics import fmean
 
 from jaxga.assessment.held_out import HeldOut
 from jaxga.core.results import Ablation, Evolution, Ranking
 from jaxga.paper.results import Reproduction
 from jaxga.report import comparison
+from jaxga.tables.names import quote
 
 UNASSESSED = "No held-out score, so nothing shows that this subset is any good on new rows."
 _WIDTH = 100
 _MEANINGS = {
     "no signal": "neither the subset nor all columns clearly beats a model with no columns",
+    "too few rows": "no signal was shown, but there is too little data to rule one out",
     "better": "the subset beats all columns",
     "as good": "the subset scores as well as all columns, to within {margin:.2g}",
     "worse": "all columns beat the subset, so keep them all",
@@ -22,9 +25,10 @@ _MEANINGS = {
 }
 
 
-def metric_label(metric: str) -> str:
+def metric_label(metric: str, positive: str | None = None) -> str:
     words = metric.replace("neg_", "negative_").replace("_", " ")
-    return words.replace("roc auc", "ROC AUC").replace("f1", "F1").replace("r2", "R2")
+    words = words.replace("roc auc", "ROC AUC").replace("f1", "F1").replace("r2", "R2")
+    return words if positive is None else f"{words} of {quote(positive)}"
 
 
 def number(value: float, sign: str = "") -> str:
@@ -35,7 +39,7 @@ def number(value: float, sign: str = "") -> str:
 
 def meaning(held_out: HeldOut) -> str:
     words = _MEANINGS[held_out.verdict].format(margin=held_out.margin)
-    few = held_out.verdict in ("no signal", "inconclusive") and 1 < len(held_out.folds) < 5
+    few = held_out.verdict in ("too few rows", "inconclusive") and 1 < len(held_out.folds) < 5
     return words + f"; {len(held_out.folds)} folds can show little" * few
 
 
@@ -52,10 +56,24 @@ def held_out_scores(held_out: HeldOut) -> dict[str, float]:
     }
 
 
+def interval_text(low: float, high: float, sign: str = "") -> str:
+    if not math.isfinite(high - low):
+        return "too little held-out data for an interval"
+    return f"95% interval {number(low, sign)} to {number(high, sign)}"
+
+
+def folds_line(result: Evolution) -> str | None:
+    """Where the folds chose other sizes, their score is easily taken for that of the selection."""
+    assert result.held_out is not None
+    size = fmean(len(fold.columns) for fold in result.held_out.folds)
+    line = f"'selected' scores the outer folds' own searches, which kept {size:.1f} on average."
+    if len(result.selected) == len(result.features) > size:
+        return f"Every column was kept, so expect the score of all columns. {line}"
+    return line if abs(size - len(result.selected)) >= 1 else None
+
+
 def gain_line(held_out: HeldOut) -> str:
-    reach = f"95% interval {number(held_out.gain_low, '+')} to {number(held_out.gain_high, '+')}"
-    if not math.isfinite(held_out.gain_high - held_out.gain_low):
-        reach = "too little held-out data for an interval"
+    reach = interval_text(held_out.gain_low, held_out.gain_high, "+")
     return f"Gain over all columns: {number(held_out.gain, '+')} ({reach})"
 
 
@@ -66,15 +84,17 @@ def selection_heading(result: Evolution) -> str:
 
 def search_line(result: Evolution) -> str:
     how = f"in {result.generations:,} generations" if result.generations else "by enumeration"
+    metric = metric_label(result.metric, result.positive)
     return (
-        f"Search score: {number(result.search_score)} ({metric_label(result.metric)}, optimistic), "
+        f"Search score: {number(result.search_score)} ({metric}, optimistic), "
         f"from {result.subsets_evaluated:,} subsets {how}."
     )
 
 
 def ablation_heading(ablation: Ablation) -> str:
     kind = "Held-out" if ablation.held_out else "Search score (optimistic):"
-    return f"{kind} {metric_label(ablation.metric)} without the weakest ({ablation.splits})"
+    metric = metric_label(ablation.metric, ablation.positive)
+    return f"{kind} {metric} without the weakest ({ablation.splits})"
 
 
 def ablation_rows(ablation: Ablation) -> list[list[str]]:
@@ -145,9 +165,12 @@ def summary(result: object) -> list[str]:
 def _(result: Evolution) -> list[str]:
     lines = [f"{selection_heading(result)}: {', '.join(result.selected)}", ""]
     if held := result.held_out:
+        rows = [[name, number(score), ""] for name, score in held_out_scores(held).items()]
+        rows[0][2] = f"({interval_text(held.selected_low, held.selected_high)})"
         lines += [
-            f"Held-out {metric_label(result.metric)} ({held.splits}):",
-            *columns([[name, number(s)] for name, s in held_out_scores(held).items()], "<>"),
+            f"Held-out {metric_label(result.metric, result.positive)} ({held.splits}):",
+            *columns(rows, "<><"),
+            *filter(None, [folds_line(result)]),
             gain_line(held),
             verdict_line(held),
         ]

@@ -14,6 +14,10 @@ from jaxga.tables.dataset import Dataset
 MAX_LEVELS = 64
 """A text column's commonest levels get an input each; the rest share the all-zero code."""
 
+NUMERIC, GAP = -1, -2
+"""In place of a level: the input is the column's number, or says whether its cell is empty."""
+_FEWEST_GAPS = 5
+
 _BLOCK_CELLS = 1 << 17
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -24,7 +28,7 @@ class Encoder:
 
     column: Int[np.ndarray, " inputs"]
     level: Int[np.ndarray, " inputs"]
-    """The text level that the input indicates, or -1 for a numeric column."""
+    """The text level that the input indicates, or `NUMERIC`, or `GAP`."""
     mean: Float[np.ndarray, " inputs"]
     """What an empty cell becomes."""
     factor: Float[np.ndarray, " inputs"] | None
@@ -77,15 +81,21 @@ class Encoder:
 
 
 def fit_encoder(
-    dataset: Dataset, rows: Int[np.ndarray, " rows"], *, scale: bool = True, whiten: bool = False
+    dataset: Dataset,
+    rows: Int[np.ndarray, " rows"],
+    *,
+    scale: bool = True,
+    whiten: bool = False,
+    gaps: bool = False,
 ) -> Encoder:
     """Learn levels, means and spreads from `rows`.
 
     Numeric and two-level columns get unit variance. The indicators of other text columns are only
     centred, which keeps rare levels small; `whiten` divides each by the root of its share instead,
     which makes them an orthonormal basis for measuring correlation, and sets no fences.
+    With `gaps`, a column's empty cells get an input too, since their being empty may say something.
     """
-    column, level = _inputs(dataset, rows)
+    column, level = _inputs(dataset, rows, gaps)
     weights = dataset.row_weights[rows] / dataset.row_weights[rows].sum()
     mean, spread = np.zeros((2, len(column)))
     fences = np.tile([[-np.inf], [np.inf]], len(column))
@@ -95,19 +105,22 @@ def fit_encoder(
             fences[:, part] = _fences(block)
             block.clip(*fences[:, part, None], out=block)
         mean[part], spread[part] = _moments(block, weights)
-    indicator = np.bincount(column)[column] > 1
+    indicator = (np.bincount(column, level >= 0)[column] > 1) & (level >= 0)
     spread[indicator] = np.sqrt(mean[indicator]) if whiten else 1.0
     factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
     starts = np.searchsorted(dataset.gene_of_column[column], np.arange(dataset.gene_count + 1))
     return Encoder(column, level, mean, factor if scale else None, fences, starts)
 
 
-def _inputs(dataset: Dataset, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _inputs(dataset: Dataset, rows: np.ndarray, gaps: bool) -> tuple[np.ndarray, np.ndarray]:
     """Each input's column and level, in the order of the genes."""
     pairs: list[tuple[int, int]] = []
+    holed = np.isnan(dataset.values.min(axis=1)) if gaps else np.zeros(len(dataset.names), bool)
     for column in np.argsort(dataset.gene_of_column, kind="stable").tolist():
+        if holed[column] and np.isnan(dataset.values[column, rows]).sum() >= _FEWEST_GAPS:
+            pairs.append((column, GAP))
         if dataset.levels[column] is None:
-            pairs.append((column, -1))
+            pairs.append((column, NUMERIC))
             continue
         codes = dataset.values[column, rows]
         seen, counts = np.unique(codes[~np.isnan(codes)].astype(int), return_counts=True)
@@ -131,6 +144,7 @@ def _cells(
         values[source].take(rows, out=cells, mode="clip")
     if (text := level >= 0).any():
         block[text] = np.where(np.isnan(block[text]), np.nan, block[text] == level[text, None])
+    block[level == GAP] = np.isnan(block[level == GAP])
     return block
 
 

@@ -4,14 +4,16 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import joblib
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 from numpy.typing import DTypeLike
 
 from jaxga.resampling.encoding import Encoder, fit_encoder
-from jaxga.resampling.splits import Rows, Split, units_of
+from jaxga.resampling.splits import Rows, Split
+from jaxga.subsets import Subsets
 from jaxga.tables.dataset import Dataset
 
 
@@ -37,11 +39,16 @@ class View:
     rows: Rows
     """The dataset's rows that `x` holds, in rising order."""
     x: Float[np.ndarray, "inputs+1 rows"]
+    source: Any = None
+    """All the dataset's rows as the user gave them, for an estimator that takes those instead."""
 
     @cached_property
     def fingerprint(self) -> str:
         encoder = self.encoder
-        return fingerprint(self.x, encoder.column, encoder.level, encoder.starts, encoder.scales)
+        given = None if self.source is None else (joblib.hash(self.source), self.rows.tobytes())
+        return fingerprint(
+            self.x, encoder.column, encoder.level, encoder.starts, encoder.scales, given
+        )
 
 
 def make_view(
@@ -50,12 +57,13 @@ def make_view(
     also: Rows | None = None,
     *,
     scale: bool = True,
+    gaps: bool = False,
     dtype: DTypeLike = np.float32,
 ) -> View:
     """Encode the rows `learn_from` and `also`, learning from the first alone."""
     rows = np.unique(learn_from if also is None else np.concatenate([learn_from, also]))
-    encoder = fit_encoder(dataset, learn_from, scale=scale)
-    return View(encoder, rows, encoder.transform(dataset.values, rows, dtype))
+    encoder = fit_encoder(dataset, learn_from, scale=scale, gaps=gaps)
+    return View(encoder, rows, encoder.transform(dataset.values, rows, dtype), dataset.source)
 
 
 def variance_of(target: np.ndarray, weights: np.ndarray) -> float:
@@ -75,7 +83,6 @@ class Side(NamedTuple):
     """Positions in the view."""
     target: Shaped[np.ndarray, " rows"]
     weights: Float[np.ndarray, " rows"]
-    units: Int[np.ndarray, " rows"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +92,8 @@ class Labels:
     train: Side
     test: Side
     classes: tuple[object, ...] | None
-    resamples: int
-    """How many bootstrap samples of the test units to score, after the test rows themselves."""
+    latest: tuple[np.ndarray, ...] | None
+    """Where the rows have an order: which training rows come last, for a few lengths."""
     variance: float | None
     """Of a regression target, over the test rows of this fold and its siblings: R2's denominator.
     One fold's own is tiny where it holds one or two groups, and its R2 would swamp the others'."""
@@ -122,9 +129,13 @@ class Fold(Labels):
     capacity: int
     """The most training rows among its sibling folds, which so share one compiled shape."""
 
+    def test_inputs(self, subsets: Subsets) -> list[Float[np.ndarray, "rows inputs"]]:
+        chosen = self.view.encoder.inputs_of(subsets)
+        return [self.view.x[row[row >= 0]].T[self.test.at] for row in chosen]
+
     @cached_property
     def labels(self) -> Labels:
-        return Labels(self.train, self.test, self.classes, self.resamples, self.variance)
+        return Labels(self.train, self.test, self.classes, self.latest, self.variance)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -134,20 +145,25 @@ class Fold(Labels):
             *sides,
             self.classes,
             self.capacity,
-            self.resamples,
             self.variance,
         )
 
 
 def make_folds(
-    dataset: Dataset, view: View | Sequence[View], splits: Sequence[Split], *, resamples: int = 0
+    dataset: Dataset, view: View | Sequence[View], splits: Sequence[Split]
 ) -> list[Fold]:
     """Sibling folds, on one view or each on its own."""
     weights, variance = dataset.row_weights, None
 
     def side(view: View, rows: Rows) -> Side:
         at = np.searchsorted(view.rows, rows)
-        return Side(at, dataset.target[rows], weights[rows], units_of(dataset, rows))
+        return Side(at, dataset.target[rows], weights[rows])
+
+    def latest(rows: Rows) -> tuple[np.ndarray, ...] | None:
+        if dataset.order is None:
+            return None
+        backwards = np.argsort(-dataset.order[rows], kind="stable")
+        return tuple(backwards[: len(rows) // share + 1] for share in (100, 20, 5))
 
     tested = np.unique(np.concatenate([split.test for split in splits]))
     if dataset.classes is None and len(splits) > 1 and len(tested) > 1:
@@ -155,7 +171,7 @@ def make_folds(
     capacity = max(len(split.train) for split in splits)
     views = [view] * len(splits) if isinstance(view, View) else view
     return [
-        Fold(side(v, train), side(v, test), dataset.classes, resamples, variance, v, capacity)
+        Fold(side(v, train), side(v, test), dataset.classes, latest(train), variance, v, capacity)
         for v, (train, test) in zip(views, splits, strict=True)
     ]
 
@@ -165,5 +181,5 @@ def training_fold(
 ) -> Fold:
     """A fold that trains on `rows` and tests on none. It shares a `view` of them that suits it."""
     if view is None or view.encoder.scales != scale or view.x.dtype != np.float32:
-        view = make_view(dataset, rows, scale=scale)
+        view = make_view(dataset, rows, scale=scale, gaps=True)
     return make_folds(dataset, view, [Split(rows, rows[:0])])[0]

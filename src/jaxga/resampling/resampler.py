@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +31,13 @@ class InnerFolds(NamedTuple):
     """These score the finalists."""
     skipped: int = 0
     """How many regular folds could not be used, such as those with one class."""
+    pooled: bool = False
+    """Whether the regular folds give one score together, from all their predictions."""
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """How many regular and fresh scores a subset can have."""
+        return (1, 0) if self.pooled else (len(self.regular), len(self.fresh))
 
 
 @dataclass(frozen=True)
@@ -40,14 +48,18 @@ class Resampler:
     cv: Any = INNER_FOLDS
     """A number of folds, a share of rows to hold out, a splitter or a list of splits."""
     may_thin: bool = True
+    gaps: bool = True
+    """Whether a column with empty cells gets an input that marks them."""
 
     def view(self, dataset: Dataset, learn_from: Rows, also: Rows | None = None) -> View:
-        return make_view(dataset, learn_from, also, scale=self.scale, dtype=self.dtype)
+        return make_view(
+            dataset, learn_from, also, scale=self.scale, gaps=self.gaps, dtype=self.dtype
+        )
 
-    def folds(self, dataset: Dataset, splits: Sequence[Split], *, resamples: int = 0) -> list[Fold]:
+    def folds(self, dataset: Dataset, splits: Sequence[Split]) -> list[Fold]:
         """A fold for each outer split, each encoded with what its own training rows teach."""
         views = [self.view(dataset, *split) for split in splits]
-        return make_folds(dataset, views, splits, resamples=resamples)
+        return make_folds(dataset, views, splits)
 
     def sample(self, dataset: Dataset, rows: Rows) -> tuple[Dataset, Rows]:
         """The rows that a search or a ranking looks at, and the dataset with weights to match."""
@@ -56,9 +68,10 @@ class Resampler:
         rows, weights = thin(dataset, rows, SEARCH_ROWS, stream(self.seed, "thin"))
         return replace(dataset, weights=weights), rows
 
-    def inner(self, dataset: Dataset, rows: Rows) -> InnerFolds:
-        """Draw a search's folds from `rows`, once."""
-        dataset, rows = self.sample(dataset, rows)
+    def inner(self, dataset: Dataset, rows: Rows, view: View | None = None) -> InnerFolds:
+        """Draw a search's folds from `rows`, once. A `view` that has learnt from them may serve."""
+        if len(rows) > SEARCH_ROWS:
+            (dataset, rows), view = self.sample(dataset, rows), None
         rng, learn_from = stream(self.seed, "inner"), rows
         if isinstance(self.cv, int):
             regular = draw_folds(dataset, rows, self.cv, rng)
@@ -68,28 +81,46 @@ class Resampler:
         elif isinstance(self.cv, float):
             regular, fresh = [draw_holdout(replace(dataset, groups=None), rows, self.cv, rng)], []
             # The paper's single split is the only one there is, so its test rows teach nothing.
-            learn_from = regular[0].train
+            learn_from, view = regular[0].train, None
         else:
-            regular = fresh = self._own_splits(dataset, rows)
-        folds = make_folds(dataset, self.view(dataset, learn_from, rows), [*regular, *fresh])
+            regular = fresh = own_splits(dataset, rows, self.cv)
+        folds = make_folds(
+            dataset, view or self.view(dataset, learn_from, rows), [*regular, *fresh]
+        )
         return InnerFolds(dataset, rows, folds[: len(regular)], folds[len(regular) :])
 
-    def _own_splits(self, dataset: Dataset, rows: Rows) -> list[Split]:
-        if isinstance(self.cv, list):
-            everything, inside = np.arange(dataset.rows), np.isin(np.arange(dataset.rows), rows)
-            pairs = [(everything[train], everything[test]) for train, test in self.cv]
-            splits = [Split(train[inside[train]], test[inside[test]]) for train, test in pairs]
-        else:
-            if dataset.order is not None:
-                rows = rows[np.argsort(dataset.order[rows], kind="stable")]
-            groups = None if dataset.groups is None else dataset.groups[rows]
-            pairs = self.cv.split(dataset.values[:1, rows].T, dataset.target[rows], groups)
-            splits = [Split(rows[train], rows[test]) for train, test in pairs]
-        if dataset.groups is not None and any(
-            np.isin(dataset.groups[test], dataset.groups[train]).any() for train, test in splits
-        ):
-            raise JaxgaError(
-                "cv puts rows of one group on both sides of a split. "
-                "Use a splitter that takes groups, or a number of folds."
-            )
+
+def own_splits(dataset: Dataset, rows: Rows, cv: Any) -> list[Split]:
+    """The user's splitter, or list of splits of the whole table, on these rows."""
+    given = dataset.given_groups if dataset.found_groups else dataset.groups
+    if isinstance(cv, list):
+        everything, inside = np.arange(dataset.rows), np.isin(np.arange(dataset.rows), rows)
+        pairs = [(everything[train], everything[test]) for train, test in cv]
+        splits = [Split(train[inside[train]], test[inside[test]]) for train, test in pairs]
+    else:
+        if dataset.order is not None:
+            rows = rows[np.argsort(dataset.order[rows], kind="stable")]
+        groups = None if given is None else given[rows]
+        pairs = cv.split(dataset.values[:1, rows].T, dataset.target[rows], groups)
+        splits = [Split(rows[train], rows[test]) for train, test in pairs]
+    if given is not None and any(
+        np.isin(given[test], given[train]).any() for train, test in splits
+    ):
+        raise JaxgaError(
+            "The splitter puts rows of one group on both sides of a split. "
+            "Use one that takes groups, or a number of folds."
+        )
+    if not dataset.found_groups:
         return splits
+    # The user could not know of these groups, so the rows that would leak are left out instead.
+    found: Any = dataset.groups
+    return [Split(train[~np.isin(found[train], found[test])], test) for train, test in splits]
+
+
+def splitter_of(cv: Any) -> Any:
+    """A number of folds, a splitter, or a list of splits."""
+    if isinstance(cv, Integral):
+        return int(cv)
+    if hasattr(cv, "test_fold"):  # A PredefinedSplit names rows of the whole table.
+        return list(cv.split())
+    return cv if hasattr(cv, "split") else list(cv)

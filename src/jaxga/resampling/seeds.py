@@ -14,4 +14,4 @@ def stream(seed: int, purpose: str, *index: int) -> np.random.Generator:
 
 def model_seeds(seed: int, purpose: str, count: int) -> UInt32[np.ndarray, " count"]:
     """Seeds for initial weights. A larger count only adds to them."""
-    return stream(seed, f"weights: {purpose}").integers(2**32, size=count, dtype=np.uint32)
+    return stream(seed, f"{purpose} weights").integers(2**32, size=count, dtype=np.uint32)

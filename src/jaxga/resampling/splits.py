@@ -1,11 +1,12 @@
 """Which rows train and which judge. Rows of one group always stay on one side."""
 
+from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from pandas.util import hash_array
 
+from jaxga.arrays import Keys, mixed
 from jaxga.errors import JaxgaError
 from jaxga.tables.dataset import Dataset
 
@@ -17,13 +18,16 @@ class Split(NamedTuple):
     test: Rows
 
 
-def draw_folds(dataset: Dataset, rows: Rows, folds: int, rng: np.random.Generator) -> list[Split]:
-    """Stratified folds, fewer than asked for where a class could not reach them all."""
+def draw_folds(
+    dataset: Dataset, rows: Rows, folds: int, rng: np.random.Generator, *, pooled: bool = False
+) -> list[Split]:
+    """Stratified folds. Unless they are to be `pooled`, fewer where a class could not reach all."""
     if dataset.order is not None:
         edges = np.linspace(0.5, 1.0, folds + 1)
         return [_forward(dataset, rows, edges[i], edges[i + 1]) for i in range(folds)]
-    folds = min(folds, require_units(dataset, rows, 2))
-    fold_of_row = _queue(dataset, rows, rng)[0] % folds
+    rarest, (place, units) = require_units(dataset, rows, 2), _queue(dataset, rows, rng)
+    folds = min(folds, units if pooled else rarest)
+    fold_of_row = place % folds
     return [Split(rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(folds)]
 
 
@@ -45,13 +49,18 @@ def units_of(dataset: Dataset, rows: Rows) -> Int[np.ndarray, " rows"]:
     return np.unique(dataset.groups[rows], return_inverse=True)[1]
 
 
-def row_marks(dataset: Dataset, rows: Rows) -> list[int]:
+def row_marks(dataset: Dataset, rows: Rows) -> Keys:
     """A hash of each row's cells and target, by which to tell exact copies."""
-    marks = hash_array(dataset.target[rows])
-    step = max(len(dataset.values) // 256, 1)
-    for column in dataset.values[::step]:
-        marks = marks * np.uint64(1_000_003) ^ hash_array(column[rows])
-    return marks.tolist()
+    marks = cell_hashes(dataset.target[rows].astype(float), 0)
+    for column in range(0, len(dataset.values), max(len(dataset.values) // 256, 1)):
+        marks += cell_hashes(dataset.values[column, rows], column + 1)
+    return marks
+
+
+def cell_hashes(values: np.ndarray, column: int) -> Keys:
+    """Summed over the columns, these tell exact copies."""
+    cells = np.where(np.isnan(values), np.nan, values + 0.0)
+    return mixed(cells.view(np.uint64) + np.uint64(column))
 
 
 def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
@@ -60,15 +69,18 @@ def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
     if dataset.classes is None:
         fewest, owner = int(units.max()) + 1, "The table"
     else:
-        counts = _units_by_class(dataset.target[rows], units)
+        counts = units_by_class(dataset.target[rows], units)
         rarest = int(np.where(counts > 0, counts, len(rows) + 1).argmin())
         fewest, owner = int(counts[rarest]), f"Class {str(dataset.classes[rarest])!r}"
     if fewest < needed:
         unit = ("row" if dataset.groups is None else "group") + "s" * (fewest != 1)
         where = " on the training side" * (len(rows) < len(dataset.usable_rows))
+        numbers = all(isinstance(label, Real) for label in dataset.classes or [None])
         raise JaxgaError(
             f"{owner} has only {fewest} {unit}{where}, and the splits need {needed}. "
             "Add rows, or merge or remove rare classes."
+            + " If the target is a quantity, pass --task regression." * numbers
+            + "".join(f" {finding}" for finding in dataset.findings)
         )
     return fewest
 
@@ -89,7 +101,7 @@ def thin(
     return np.sort(np.concatenate(kept)), weights
 
 
-def _units_by_class(target: np.ndarray, units: np.ndarray) -> np.ndarray:
+def units_by_class(target: np.ndarray, units: np.ndarray) -> np.ndarray:
     classes = int(target.max()) + 1
     return np.bincount(np.unique(units * classes + target) % classes, minlength=classes)
 
@@ -105,7 +117,7 @@ def _queue(dataset: Dataset, rows: Rows, rng: np.random.Generator) -> tuple[np.n
     stratum = np.zeros(count, int)
     if dataset.classes is not None:
         target = dataset.target[rows]
-        rarity = np.argsort(np.argsort(-_units_by_class(target, units), kind="stable"))
+        rarity = np.argsort(np.argsort(-units_by_class(target, units), kind="stable"))
         np.maximum.at(stratum, units, rarity[target])
     return np.argsort(np.lexsort((rng.permutation(count), stratum)))[units], count
 

@@ -1,4 +1,4 @@
-"""Scores from a family of models that the engine trains."""
+"""Scores and predictions from a family of models that the engine trains."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from jaxga.engine.readouts import TestOutputs
 from jaxga.engine.runner import ChunkRunner
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.formulas import Truth
-from jaxga.scoring.metrics import METRICS, Metric
+from jaxga.scoring.metrics import METRICS, Metric, Outputs
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,35 @@ class Score:
     """A readout: a built-in metric on the test rows, or NaN if the model diverged."""
 
     metric: str
+    positive: int = 1
 
     def __call__(self, learner: Learner, parameters: Array, test: Test) -> Array:
         outputs, formula = learner.predict(parameters, test.x), METRICS[self.metric].formula
         assert formula is not None
-        score = formula(outputs, Truth(test.target, test.weights, test.spread, test.variance))
-        return jnp.where(jnp.isfinite(outputs).all(), score, np.nan)[None]
+        truth = Truth(test.target, test.weights, test.spread, test.variance, self.positive)
+        return jnp.where(jnp.isfinite(outputs).all(), formula(outputs, truth), np.nan)[None]
+
+
+@dataclass(frozen=True)
+class CompiledPredictions:
+    engine: Engine
+    family: Family
+
+    def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
+        return _Unpadded(self.engine, self.family, TestOutputs(), folds, expected)
+
+    def read(self, results: np.ndarray, fold: Fold) -> Outputs:
+        return TestOutputs.read(results, fold)
+
+
+class _Unpadded(ChunkRunner):
+    def run(self, jobs: Jobs) -> Iterator[Finished]:
+        width = max(len(fold.test.at) for fold in self.folds) * len(self.folds[0].classes or [0])
+        return (Finished(positions, values[:, :width]) for positions, values in super().run(jobs))
 
 
 class _ScoredOnHost(ChunkRunner):
-    """For what a chunk cannot do: a scikit-learn scorer, or a fold's bootstrap samples."""
+    """A scikit-learn scorer cannot run in a chunk."""
 
     def __init__(
         self, engine: Engine, family: Family, metric: Metric, folds: Sequence[Fold], expected: int
@@ -46,17 +65,17 @@ class _ScoredOnHost(ChunkRunner):
     def run(self, jobs: Jobs) -> Iterator[Finished]:
         for positions, values in super().run(jobs):
             for index in np.unique(jobs.fold[positions]).tolist():
-                fold, own, inputs = self.folds[index], jobs.fold[positions] == index, None
-                if self.metric.custom:
-                    chosen = fold.view.encoder.inputs_of(jobs.subsets[positions[own]])
-                    inputs = [fold.view.x[row[row >= 0]].T[fold.test.at] for row in chosen]
-                outputs = TestOutputs.read(values[own], fold)
-                yield Finished(positions[own], self.metric.on_fold(outputs, fold, inputs))
+                fold, own = self.folds[index], jobs.fold[positions] == index
+                inputs = (
+                    fold.test_inputs(jobs.subsets[positions[own]]) if self.metric.custom else None
+                )
+                scores = self.metric.on_fold(TestOutputs.read(values[own], fold), fold, inputs)
+                yield Finished(positions[own], scores[:, None])
 
 
 def score_runner(
     engine: Engine, family: Family, metric: Metric, folds: Sequence[Fold], expected: int
 ) -> Runner:
-    if METRICS.get(metric.name) == metric and not folds[0].resamples:
-        return ChunkRunner(engine, family, Score(metric.name), folds, expected)
-    return _ScoredOnHost(engine, family, metric, folds, expected)
+    if metric.formula is None:
+        return _ScoredOnHost(engine, family, metric, folds, expected)
+    return ChunkRunner(engine, family, Score(metric.name, metric.positive), folds, expected)

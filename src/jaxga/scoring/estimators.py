@@ -1,8 +1,8 @@
-"""A subset's score is that of a scikit-learn estimator fitted on it, spread through joblib."""
+"""Scores and predictions from a scikit-learn estimator, spread through joblib."""
 
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
@@ -15,53 +15,87 @@ from threadpoolctl import ThreadpoolController
 from jaxga.engine.devices import processor
 from jaxga.engine.jobs import Finished, Jobs, Method
 from jaxga.errors import JaxgaError
-from jaxga.models.estimators import FittedEstimator, Recipe
-from jaxga.resampling.folds import Fold, Labels, fingerprint
+from jaxga.models.estimators import FittedEstimator, Recipe, Task, task_of
+from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.identity import object_identity
-from jaxga.scoring.metrics import Metric
-from jaxga.scoring.scorers import ScorerMetric
+from jaxga.scoring.metrics import Metric, Outputs
+from jaxga.scoring.scorers import ScorerMetric, described
 
 _ROUND_SECONDS = 1.0
 """Jobs go to joblib in rounds of about this long, between which they are stored and shown."""
-_SCALED = "Its inputs are standardised, unless scaling is turned off."
 
-_Task = tuple[np.ndarray, Labels, int]
-"""The chosen inputs as (rows, inputs), the fold without its view, and the seed: little to send."""
+Work = Callable[[Recipe, Metric, Task], np.ndarray]
 
 
+def _score(recipe: Recipe, metric: Metric, task: Task) -> np.ndarray:
+    if isinstance(metric, ScorerMetric) and metric.custom:
+        fitted, fold = recipe.fit(task.train, task.fold, task.seed), task.fold
+        return np.array([metric.apply(fitted.estimator, task.test, fold.test, fold.classes)])
+    return metric.on_fold(recipe.outputs(task, metric.needs), task.fold)
+
+
+def _predict(recipe: Recipe, metric: Metric, task: Task) -> np.ndarray:
+    return recipe.outputs(task, metric.needs)[0].T.ravel()
+
+
+@dataclass
 class EstimatorModel:
-    def __init__(self, recipe: Recipe, metric: Metric, n_jobs: int | None) -> None:
-        if metric.needs == "probabilities" and not hasattr(recipe.estimator, "predict_proba"):
+    recipe: Recipe
+    metric: Metric
+    n_jobs: int = -1
+    work: Work = _score
+
+    def __post_init__(self) -> None:
+        estimator = self.recipe.estimator
+        if self.metric.needs == "probabilities" and not hasattr(estimator, "predict_proba"):
             raise JaxgaError(
-                f"The metric {metric.name} needs probabilities, which "
-                f"{type(recipe.estimator).__name__} does not give. Choose another metric or model."
+                f"The metric {self.metric.name} needs probabilities, which "
+                f"{type(estimator).__name__} does not give. Choose another metric or model."
             )
-        self.recipe, self.metric, self.n_jobs = recipe, metric, n_jobs or -1
         self.identity = fingerprint(
-            type(recipe).__name__,
-            object_identity(recipe.estimator),
-            recipe.balanced,
-            metric.identity,
+            type(self.recipe).__name__,
+            object_identity(estimator),
+            self.recipe.balanced,
+            self.recipe.routing,
+            self.metric.identity,
+            self.work.__name__,
             [library.__version__ for library in (sklearn, scipy, np)],
             processor(),
         )
-        self.failure = _SCALED
         self._round = 2 * effective_n_jobs(self.n_jobs)
+
+    @cached_property
+    def predicting(self) -> "EstimatorModel":
+        return replace(self, work=_predict)
 
     def runner(self, folds: Sequence[Fold], expected: int) -> "_JoblibRunner":
         return _JoblibRunner(self, folds, self.identity)
 
-    def scored_by(self, metric: Metric) -> "EstimatorModel":
-        return EstimatorModel(self.recipe, metric, self.n_jobs)
+    def read(self, results: np.ndarray, fold: Fold) -> Outputs:
+        outputs = len(fold.classes or [0]) * (1 + (self.metric.needs == "all"))
+        width = outputs * len(fold.test.at)
+        padded = np.pad(
+            results[:, :width],
+            ((0, 0), (0, max(width - results.shape[1], 0))),
+            constant_values=np.nan,
+        )
+        return padded.reshape(len(results), -1, outputs).mT
 
     def refit(self, fold: Fold, seed: int) -> FittedEstimator:
-        return self.recipe.fit(fold.view.x[:-1].T[fold.train.at], fold.labels, seed)
+        task = task_of(fold, np.arange(fold.view.encoder.genes), seed)
+        return self.recipe.fit(task.train, task.fold, seed)
+
+    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
+        """The failure may have been stored long ago, so the job is done again."""
+        ((_, cause),) = _each(_score, self.recipe, self.metric, [task_of(fold, genes, seed)])
+        given = fold.view.source is not None or not fold.view.encoder.scales
+        advice = "" if given else " Its inputs are standardised, unless scaling is turned off."
+        return (f"It raised {cause}." if cause else "Its score was not a number.") + advice
 
     def run(self, folds: Sequence[Fold], jobs: Jobs) -> Iterator[Finished]:
-        def task(job: int) -> _Task:
-            fold = folds[jobs.fold[job]]
-            (inputs,) = fold.view.encoder.inputs_of(jobs.subsets[job : job + 1])
-            return fold.view.x[inputs[inputs >= 0]].T, fold.labels, int(jobs.seed[job])
+        def task(job: int) -> Task:
+            genes = jobs.subsets[job]
+            return task_of(folds[jobs.fold[job]], genes[genes >= 0], int(jobs.seed[job]))
 
         start, workers = 0, effective_n_jobs(self.n_jobs)
         with (
@@ -72,19 +106,20 @@ class EstimatorModel:
                 began, positions = time.monotonic(), range(len(jobs))[start : start + self._round]
                 size = max(len(positions) // (8 * workers), 1)
                 tasks = (
-                    delayed(_score_all)(
-                        self.recipe, self.metric, [*map(task, positions[i:][:size])]
+                    delayed(_each)(
+                        self.work, self.recipe, self.metric, [*map(task, positions[i:][:size])]
                     )
                     for i in range(0, len(positions), size)
                 )
-                vectors, errors = zip(*chain.from_iterable(parallel(tasks)), strict=True)
-                if error := max(errors):
-                    self.failure = f"It raised {error}. {_SCALED}"
+                vectors = [vector for vector, _ in chain.from_iterable(parallel(tasks))]
                 pace = len(positions) / max(time.monotonic() - began, 1e-3)
                 self._round = int(np.clip(pace * _ROUND_SECONDS, 4 * workers, 8 * self._round))
                 self._round = min(self._round, 512 * workers)
                 start += len(positions)
-                yield Finished(np.array(positions), np.array(vectors))
+                values = np.full((len(vectors), max(map(len, vectors))), np.nan)
+                for row, vector in zip(values, vectors, strict=True):
+                    row[: len(vector)] = vector
+                yield Finished(np.array(positions), values)
 
     @cached_property
     def _pools(self) -> ThreadpoolController:
@@ -111,21 +146,16 @@ class _JoblibRunner:
         return self.model.run(self.folds, jobs)
 
 
-def _score_all(recipe: Recipe, metric: Metric, tasks: list[_Task]) -> list[tuple[np.ndarray, str]]:
-    """Each task's scores, and why it failed if it did. One bad subset must not end a search."""
+def _each(
+    work: Work, recipe: Recipe, metric: Metric, tasks: list[Task]
+) -> list[tuple[np.ndarray, str]]:
+    """Each task's result, and why it failed if it did. One bad subset must not end a search."""
     results = []
-    for x, fold, seed in tasks:
-        train, test = x[fold.train.at], x[fold.test.at]
+    for task in tasks:
         try:
-            if isinstance(metric, ScorerMetric):
-                scores = metric.on_estimator(recipe.fit(train, fold, seed).estimator, test, fold)
-            else:
-                scores = metric.on_fold(
-                    recipe.outputs(train, test, fold, seed, metric.needs), fold
-                )[0]
-            results.append((scores, ""))
-        except JaxgaError:
+            results.append((work(recipe, metric, task), ""))
+        except (JaxgaError, MemoryError):
             raise
-        except (ValueError, ArithmeticError) as error:
-            results.append((np.full(1 + fold.resamples, np.nan), " ".join(repr(error).split())))
+        except Exception as error:
+            results.append((np.array([np.nan]), described(error)))
     return results

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Float
@@ -17,7 +17,7 @@ from jaxga.scoring.store import Results, Store
 from jaxga.stopwatch import timed
 from jaxga.subsets import keys_of
 
-ARITHMETIC_VERSION = 2
+ARITHMETIC_VERSION = 3
 """Raise this with any change that can alter a job's result, so that old scores are not reused."""
 
 
@@ -26,22 +26,30 @@ class Model(Protocol):
         """What does jobs on these folds, in requests of about `expected`."""
 
 
+class Predicting(Model, Protocol):
+    """A model whose results are its outputs on the test rows."""
+
+    def read(self, results: Results, fold: Fold) -> Outputs: ...
+
+
 class Fitted(Protocol):
-    def outputs(self, x: np.ndarray, needs: str = "labels") -> Outputs:
-        """Logits or values for (inputs, rows), good for a metric with these `needs`."""
+    def outputs(self, rows: Any, needs: str = "labels") -> Outputs:
+        """Logits or values for (rows, inputs), good for a metric with these `needs`."""
 
 
 class ScoringModel(Model, Protocol):
-    """A model whose results are a score, and then one for each of the fold's resamples."""
+    """A model whose result is a score."""
 
     metric: Metric
-    failure: str
-    """What to tell the user if no job succeeds."""
 
-    def scored_by(self, metric: Metric) -> "ScoringModel": ...
+    @property
+    def predicting(self) -> Predicting: ...
 
     def refit(self, fold: Fold, seed: int) -> Fitted:
         """On every gene of the fold."""
+
+    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
+        """Why this job has no score. None if the model merely diverged."""
 
 
 @dataclass
@@ -63,7 +71,6 @@ class Evaluation:
     def __init__(self, evaluator: Evaluator, runner: Runner) -> None:
         self.evaluator, self.runner = evaluator, runner
         self._fold_keys = np.array([int(f.fingerprint[:16], 16) for f in runner.folds], np.uint64)
-        self._resamples = runner.folds[0].resamples
 
     def scores(self, jobs: Jobs, on_work: OnWork = ignore) -> Float[np.ndarray, " jobs"]:
         """NaN where the model failed."""
@@ -89,7 +96,7 @@ class Evaluation:
 
     @property
     def _context(self) -> str:
-        return f"{ARITHMETIC_VERSION} {self.runner.identity} {self._resamples}"
+        return f"{ARITHMETIC_VERSION} {self.runner.identity}"
 
     def _keys(self, jobs: Jobs) -> Keys:
         return keys_of(jobs.subsets) + mixed(self._fold_keys[jobs.fold] + jobs.seed)

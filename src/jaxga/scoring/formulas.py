@@ -23,6 +23,8 @@ class Truth(NamedTuple):
     """One unit of `target`, in the units of the user's own target."""
     variance: Array = np.nan
     """R2's denominator."""
+    positive: int = 1
+    """The class that F1 is of."""
 
 
 def log_probabilities(outputs: Array) -> Array:
@@ -48,7 +50,7 @@ def f1_macro(outputs: Array, truth: Truth) -> Array:
 def f1(outputs: Array, truth: Truth) -> Array:
     if outputs.shape[-2] > 2:
         return f1_macro(outputs, truth)
-    hits, actual, predicted = (counts[..., 1] for counts in _counts(outputs, truth))
+    hits, actual, predicted = (counts[..., truth.positive] for counts in _counts(outputs, truth))
     return _ratio(2 * hits, actual + predicted)
 
 

@@ -1,7 +1,9 @@
 """A subset's score is that of a network trained on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+
+import numpy as np
 
 from jaxga.engine.engine import Engine
 from jaxga.engine.jobs import Jobs, Runner
@@ -9,7 +11,7 @@ from jaxga.engine.runner import ChunkRunner
 from jaxga.models.network.family import Networks
 from jaxga.models.network.fitted import FittedNetwork, Weights
 from jaxga.resampling.folds import Fold
-from jaxga.scoring.compiled import score_runner
+from jaxga.scoring.compiled import CompiledPredictions, score_runner
 from jaxga.scoring.metrics import Metric
 from jaxga.subsets import whole
 
@@ -19,13 +21,19 @@ class NetworkModel:
     engine: Engine
     networks: Networks
     metric: Metric
-    failure: str = "If it diverged, lower the learning rate, or let jaxga scale the columns."
+
+    @property
+    def predicting(self) -> CompiledPredictions:
+        return CompiledPredictions(self.engine, self.networks)
+
+    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
+        if not self.metric.custom:
+            return None
+        raised = getattr(self.metric, "failures", None)
+        return f"The scorer raised {raised[0]}." if raised else "The scorer gave no number."
 
     def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
         return score_runner(self.engine, self.networks, self.metric, folds, expected)
-
-    def scored_by(self, metric: Metric) -> "NetworkModel":
-        return replace(self, metric=metric)
 
     def refit(self, fold: Fold, seed: int) -> FittedNetwork:
         runner = ChunkRunner(self.engine, self.networks, Weights(), [fold], 1)

@@ -21,6 +21,8 @@ APPLICATION_ID = 0x4A584741
 _SAVE_SECONDS = 1.0
 _BLOCK_VALUES = 4096
 """A damaged block loses about this many numbers."""
+_WIDEST_SAVED = 1 << 26
+"""Numbers in one result. SQLite takes no cell of over a gigabyte."""
 # This is also the migration from version 1, whose table `scores` stays as it is.
 _SCHEMA = f"""
     BEGIN IMMEDIATE;
@@ -77,7 +79,7 @@ class Store:
 
     def put(self, context: str, keys: Keys, results: Results) -> None:
         new = self._table(context).add(keys, results)
-        if self.path and len(new):
+        if self.path and len(new) and results.shape[1] <= _WIDEST_SAVED:
             self._pending[context, results.shape[1]].append((keys[new], results[new]))
         self._save_if_due()
 

@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
@@ -18,7 +20,7 @@ from jaxga.paper.protocol import preset_named
 from jaxga.progress import ignore
 from jaxga.report.progress import ProgressDisplay
 from jaxga.tables.convert import to_dataset
-from jaxga.tables.dataset import Dataset
+from jaxga.tables.dataset import Dataset, cells_of
 
 
 class Selector(SelectorMixin, BaseEstimator):
@@ -26,6 +28,10 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Frames pass as they are, since they may hold text; anything else becomes numbers."""
+        if issparse(X):
+            raise JaxgaError("X is sparse, which is not supported. Pass X.toarray().")
+        if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
+            raise JaxgaError("X is lazy. Pass X.collect(), or X.compute().")
         if hasattr(X, "columns"):
             return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan")
@@ -35,7 +41,16 @@ class Selector(SelectorMixin, BaseEstimator):
             raise JaxgaError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        return to_dataset(self._validated(X, reset=True), y, task=task, **rows)
+        X = self._validated(X, reset=True)
+        return replace(to_dataset(X, y, task=task, **rows), source=X)
+
+    def transform(self, X: Any) -> Any:
+        """The selected columns of X."""
+        try:
+            return super().transform(X)
+        except np.exceptions.DTypePromotionError:  # Dates beside numbers fit no one array.
+            chosen = cells_of(X, self.get_support(indices=True), axis=1)
+            return chosen.to_numpy()
 
     def _get_support_mask(self) -> np.ndarray:
         check_is_fitted(self, "support_")

@@ -15,13 +15,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.plan import FOLDS
-from jaxga.core.evolve import evolve
+from jaxga.core.evolve import evolve, evolve_and_table
 from jaxga.core.predictor import Predictor, refit
 from jaxga.core.results import Evolution
 from jaxga.errors import JaxgaError
 from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.selectors.base import Selector, opened
-from jaxga.tables.convert import recode
 from jaxga.tables.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -72,11 +71,12 @@ class GeneticSelector(SearchOptions, Selector):
         dataset = self._rows(X, y, groups, sample_weight, order)
         options = self._options()
         with opened(dataset, options, self.verbose) as run:
-            self.result_ = evolve(run, dataset, options, AssessmentOptions(outer_folds=0))
-            self.support_ = np.isin(dataset.names, self.result_.selected)
+            self.result_, used = evolve_and_table(
+                run, dataset, options, AssessmentOptions(outer_folds=0)
+            )
+            self.support_ = np.isin(dataset.names, names := self.result_.selected)
             if self.refit:
-                columns = np.flatnonzero(self.support_)
-                self.predictor_: Predictor = refit(run.model, run.resampler, dataset, columns)
+                self.predictor_: Predictor = refit(run.model, run.resampler, used, dataset, names)
         self.search_score_ = self.result_.search_score
         return self
 
@@ -152,10 +152,9 @@ class GeneticSelector(SearchOptions, Selector):
         cv = self._options().cv
         return {k: v for k, v in super().__getstate__().items() if k != "_read_from"} | {"cv": cv}
 
-    def _values(self, X: Any) -> np.ndarray:
+    def _values(self, X: Any) -> Any:
         check_is_fitted(self, "predictor_")
-        chosen = self.predictor_.columns.tolist()
-        return recode(self._validated(X, reset=False), self.predictor_.like, chosen)
+        return self._validated(X, reset=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -196,8 +195,9 @@ def assess(
 ) -> Assessment:
     """Repeat the selector's search inside outer folds, and test each winner on the rows left out.
 
-    `options` are `outer_folds`, `holdout` and `permutations`. The selector is not changed, and
-    need not be fitted. This is what `jaxga evolve` does, and it gives the same result.
+    `options` are `outer_folds` (a number, a splitter or a list of splits), `holdout` and
+    `permutations`. The selector is not changed, and need not be fitted. This is what
+    `jaxga evolve` does, and it gives the same result.
     """
     if not isinstance(selector, GeneticSelector):
         raise JaxgaError(
@@ -207,8 +207,10 @@ def assess(
     if assessment.outer_folds == 0:
         raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
     if selector.preset and assessment.holdout is None:
-        assessment.outer_folds = assessment.outer_folds or FOLDS
+        assessment.outer_folds = FOLDS if assessment.outer_folds is None else assessment.outer_folds
     copy = clone(selector)
+    if order is None and isinstance(assessment.outer_folds, TimeSeriesSplit):
+        order = np.arange(len(y))
     dataset = copy._rows(X, y, groups, sample_weight, order)
     with opened(dataset, copy, copy.verbose) as run:
         result = evolve(run, dataset, copy, assessment)

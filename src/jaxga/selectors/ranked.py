@@ -34,7 +34,7 @@ class _RankingSelector(RedundancyOptions, Selector):
         with opened(dataset, model) as run:
             self.result_ = rank(run, dataset, model, options, SplitOptions())
         score = {entry.feature: entry.score for entry in self.result_.ranking}
-        self.scores_ = np.array([score[name] for name in dataset.names])
+        self.scores_ = np.array([score.get(name, 0.0) for name in dataset.names])
         if wanted is None and self.redundant is None:
             wanted = max(len(score) // 2, 1)
         self.support_ = np.isin(dataset.names, self.result_.kept[:wanted])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Bool, Float
 
+from jaxga.core.examine import examined
 from jaxga.core.setup import make_procedure, open_run
-from jaxga.engine.jobs import Jobs
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, SearchOptions, as_options
 from jaxga.paper.protocol import preset_named
@@ -50,15 +51,16 @@ def subset_scorer(
     """
     model = as_options(SearchOptions, ModelOptions(**options), population=population)
     dataset = to_dataset(X, y, groups=groups, sample_weight=sample_weight, task=model.task)
+    dataset = replace(dataset, source=X if hasattr(X, "shape") else np.asarray(X))
     with open_run(dataset, model, preset_named(model.preset)) as run:
+        dataset = examined(run, dataset, keep=dataset.names)
         procedure = make_procedure(run, dataset, model)
-        folds = procedure.inner_folds(dataset, dataset.usable_rows)
-        evaluation, seeds = procedure.evaluation([folds._replace(fresh=[])])
+        folds = procedure.inner_folds(dataset, dataset.usable_rows)._replace(fresh=[])
+        scores, count = procedure.scores_on([folds]), folds.counts[0]
 
         def score(masks: Any) -> np.ndarray:
             subsets = checked_subsets(masks, dataset.gene_count)
-            fold = np.tile(np.arange(len(seeds)), len(subsets))
-            jobs = Jobs(subsets.repeat(len(seeds), axis=0), fold, seeds[fold])
-            return evaluation.scores(jobs).reshape(-1, len(seeds)).mean(axis=1)
+            fold = np.tile(np.arange(count), len(subsets))
+            return scores(subsets.repeat(count, axis=0), fold).reshape(-1, count).mean(axis=1)
 
         yield score

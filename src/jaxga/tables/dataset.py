@@ -1,10 +1,18 @@
 """The table as the rest of jaxga sees it: numbers, with a role for each array."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int, Shaped
+
+
+def cells_of(table: Any, positions: np.ndarray, axis: int = 0) -> Any:
+    """Some rows or columns of an array or a frame, as scikit-learn would take them."""
+    from sklearn.utils import _safe_indexing
+
+    return _safe_indexing(table, positions, axis=axis)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +42,15 @@ class Dataset:
     set_aside: Mapping[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
     """Columns that are no features but may show which rows belong together: those dropped, ids and
     dates. Equal cells have equal numbers, dates and numbers keep their order, and NaN is empty."""
+    found_groups: bool = False
+    """Whether `groups` holds what the rows showed, on top of any `given_groups` of the user's."""
+    given_groups: Int[np.ndarray, " rows"] | None = None
+    findings: tuple[str, ...] = ()
+    """What a look at the rows found, and what was done about it."""
+    lines: Shaped[np.ndarray, " rows"] | None = None
+    """What messages call each row. By default, its position."""
+    source: Any = None
+    """The user's own array or frame, for an estimator that takes its columns as they are."""
 
     @property
     def rows(self) -> int:
@@ -55,6 +72,19 @@ class Dataset:
     def usable_rows(self) -> Int[np.ndarray, " usable"]:
         """The rows that a search may see: those with some weight, outside the test table."""
         return np.flatnonzero(self.row_weights[: self.rows - self.test_rows] > 0)
+
+    def only(self, columns: Int[np.ndarray, " chosen"]) -> "Dataset":
+        """With these columns alone, which are in rising order."""
+        if len(columns) == len(self.names):
+            return self
+        return replace(
+            self,
+            values=self.values[columns],
+            names=tuple(self.names[column] for column in columns),
+            levels=tuple(self.levels[column] for column in columns),
+            genes=None if self.genes is None else np.unique_inverse(self.genes[columns])[1],
+            source=None if self.source is None else cells_of(self.source, columns, axis=1),
+        )
 
     def names_of(self, genes: Sequence[int]) -> list[str]:
         """The columns of these genes, which are in rising order."""

@@ -44,15 +44,17 @@ class FittedNetwork:
     centre: float
     spread: float
 
-    def outputs(self, x: np.ndarray, needs: str = "labels") -> Float[np.ndarray, "1 outputs rows"]:
-        inputs, rows = x.shape
+    def outputs(
+        self, x: Float[np.ndarray, "rows inputs"], needs: str = "labels"
+    ) -> Float[np.ndarray, "1 outputs rows"]:
+        rows, inputs = x.shape
         outputs = np.empty((1, self.sizes[-1], rows))
         for start in range(0, rows, _BLOCK_ROWS):
             block, count = (
                 np.zeros((self.sizes[0], _BLOCK_ROWS), np.float32),
                 min(rows - start, _BLOCK_ROWS),
             )
-            block[:inputs, :count] = x[:, start : start + count]
+            block[:inputs, :count] = x[start : start + count].T
             found = np.asarray(_forward(self.parameters, block, self.sizes))
             outputs[0, :, start : start + count] = found[:, :count]
         return outputs * self.spread + self.centre

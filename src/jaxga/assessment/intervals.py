@@ -1,0 +1,140 @@
+"""From held-out predictions to scores, and from scores to 95% intervals."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxga.assessment.plan import Plan
+from jaxga.resampling.folds import Side
+from jaxga.scoring.metrics import Metric, Outputs
+from jaxga.scoring.pooling import pooled, scorable
+
+_JACKKNIFE_REPEATS = 3
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Series:
+    """One statistic of the held-out predictions, and how it varies. Series can be subtracted."""
+
+    mean: float
+    by_fold: Float[np.ndarray, " folds"]
+    """NaN for a fold that cannot be scored alone."""
+    left_out: list[Float[np.ndarray, " parts"]]
+    """For a few repeats, the statistic of the pooled folds without each part of the units."""
+
+    def __sub__(self, other: "Series") -> "Series":
+        left_out = [
+            ours - theirs for ours, theirs in zip(self.left_out, other.left_out, strict=True)
+        ]
+        return Series(self.mean - other.mean, self.by_fold - other.by_fold, left_out)
+
+
+def score_series(
+    metric: Metric,
+    plan: Plan,
+    outputs: Sequence[Outputs],
+    inputs: Sequence | None = None,
+    *,
+    spread: bool = True,
+) -> Series:
+    """`outputs` has each fold's answers. Several models' on one fold are averaged."""
+    by_fold = np.full(len(plan.folds), np.nan)
+    for index, fold in enumerate(plan.folds):
+        if not plan.pooled or (scorable(metric, fold) and metric.formula is not None):
+            by_fold[index] = metric.on_fold(outputs[index], fold, inputs and inputs[index]).mean()
+    wholes, left_out = [], []
+    for number, members in enumerate(plan.repeats):
+        labels = pooled([plan.folds[index] for index in members])
+        answers = np.concatenate([outputs[index] for index in members], axis=-1)
+        if plan.pooled:
+            wholes.append(metric.on_fold(answers, labels).mean())
+        if spread and number < _JACKKNIFE_REPEATS:
+
+            def score(rows: np.ndarray, labels=labels, answers=answers) -> float:  # type: ignore[no-untyped-def]
+                some = replace(labels, test=Side(*(array[rows] for array in labels.test)))
+                return (
+                    metric.on_fold(answers[:4][..., rows], some).mean()
+                    if scorable(metric, some)
+                    else np.nan
+                )
+
+            left_out.append(_jackknife(plan, members, score))
+    return Series(float(np.mean(wholes if plan.pooled else by_fold)), by_fold, left_out)
+
+
+def rank_series(plan: Plan, outputs: Sequence[Outputs]) -> Series:
+    """The rank correlation of a regression's predictions with the target: no outlier sways it."""
+    targets = [fold.test.target for fold in plan.folds]
+    alone = all(len(target) >= 5 and np.ptp(target) for target in targets)
+    by_fold, wholes, left_out = np.full(len(targets), np.nan), [], []
+    for members in plan.repeats:
+        parts = []
+        for some in [[index] for index in members] if alone else [members]:
+            said = np.concatenate([outputs[index][0, 0] for index in some])
+            parts.append(_ranks(said) * _ranks(np.concatenate([targets[index] for index in some])))
+            by_fold[some] = parts[-1].mean() if alone else np.nan
+        products = np.concatenate(parts)
+        wholes.append(products.mean())
+        left_out.append(_jackknife(plan, members, lambda rows, all=products: all[rows].mean()))  # type: ignore[misc]
+    return Series(float(np.mean(wholes)), by_fold, left_out)
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Standardised."""
+    _, which, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks = (counts.cumsum() - counts / 2)[which]
+    return (ranks - ranks.mean()) / (ranks.std() or 1.0)
+
+
+def _jackknife(
+    plan: Plan, members: Sequence[int], statistic: Callable[[np.ndarray], float]
+) -> np.ndarray:
+    part = plan.part_of_row[np.concatenate([plan.splits[index].test for index in members])]
+    parts = np.unique(part)
+    return np.array([statistic(part != each) for each in parts if len(parts) > 1])
+
+
+def tail_share(plan: Plan) -> float:
+    """How much more of the target's variance rests on a single row than under a normal curve.
+
+    New rows reach further into a long tail than these do, where a model can lose that much.
+    """
+    target = pooled([plan.folds[index] for index in plan.repeats[0]]).test.target
+    squares = ((target - target.mean()) / (np.ptp(target) or 1)) ** 2
+    return max(float((squares**2).sum() / max(squares.sum() ** 2, 1e-300)) - 3 / len(target), 0.0)
+
+
+def interval(series: Series, plan: Plan, step: float = 0.0) -> Interval:
+    """The wider of two t intervals: from the folds' scores, and from a jackknife of the units.
+
+    Folds show how much the models differ, but are few. The jackknife shows the luck of the rows,
+    also where folds are pooled. `step` is what one unit can change: a score that happens not to
+    vary among the units at hand is still that unsure.
+    """
+    from scipy.special import stdtrit  # a quarter of a second that `jaxga rank` need not pay
+
+    folds, repeats = len(plan.folds), len(plan.repeats)
+    # Nadeau and Bengio's correction: folds share training rows, so their scores correlate.
+    ratio = np.mean([len(split.test) / len(split.train) for split in plan.splits])
+    factor = 1 / folds + ratio * (folds > 1)
+    samples = [sample[np.isfinite(sample)] for sample in series.left_out]
+    parts = min(map(len, samples))
+    if parts < 2 or not math.isfinite(series.mean):
+        return Interval(series.mean, -math.inf, math.inf)
+    variance = np.mean([(len(sample) - 1) * sample.var() for sample in samples]) + step**2
+    freedom = max(min(parts - 1, 2 * (plan.fewest_units - 1)), 1)
+    reach = stdtrit(freedom, 0.975) * math.sqrt(factor * folds / repeats * variance)
+    if folds > 1 and not plan.pooled and np.isfinite(series.by_fold).all():
+        between = stdtrit(folds - 1, 0.975) * math.sqrt(factor * series.by_fold.var(ddof=1))
+        reach = max(reach, between)
+    return Interval(series.mean, float(series.mean - reach), float(series.mean + reach))

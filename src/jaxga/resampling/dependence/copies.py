@@ -1,0 +1,147 @@
+"""Rows that repeat, exactly or nearly, wherever they stand in the table."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxga.resampling.dependence.profile import Profile, Units, codes_of, linked
+from jaxga.resampling.splits import cell_hashes
+
+_NEIGHBOURS = 40
+"""Larger clusters are taken for the shape of the data, and not for replicates."""
+_PROBES = 256
+_GAP = 0.8
+"""A row's replicates lie within this share of the distance to its next neighbour."""
+_FEWEST_WITH_GAP = 0.15
+_LEAF = 2048
+_TREES = 6
+
+Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Two rows, and their distance."""
+
+
+def exact_copies(values: Float[np.ndarray, "columns rows"], columns: np.ndarray) -> Units | None:
+    """Equal rows, if there are far more than the columns' levels give by chance."""
+    rows = values.shape[1]
+    marks = np.zeros(rows, np.uint64)
+    for done, column in enumerate(columns.tolist(), 1):
+        marks += cell_hashes(values[column], column)
+        if done & (done - 1) == 0 and not _pairs(marks):
+            return None  # most tables end here, after a few columns
+    if rows - len(np.unique(marks)) < max(rows / 200, 3):
+        return None
+    equal, sample = _pairs(marks), columns[:: len(columns) // 128 + 1].tolist()
+    ties = np.array([_pairs(cell_hashes(values[c], c)) for c in sample]) / (rows * (rows - 1) / 2)
+    nearly = sum(_pairs(marks - cell_hashes(values[c], c)) - equal for c in sample)
+    by_chance = rows * (rows - 1) / 2 * ties.prod()
+    # Columns that go together repeat more often, but then so do rows that differ in one cell.
+    if by_chance > rows / 4 or nearly > 1.5 * by_chance * (1 / ties - 1).sum():
+        by_chance = max(by_chance, nearly)
+    return codes_of(marks) if equal > 2 * by_chance + 5 * by_chance**0.5 else None
+
+
+def _pairs(marks: np.ndarray) -> int:
+    counts = np.unique(marks, return_counts=True)[1]
+    return int(counts @ (counts - 1)) // 2
+
+
+def near_copies(profile: Profile, units: Units, rng: np.random.Generator) -> Units | None:
+    """Small, tight clusters of the units: after a row's few nearest neighbours comes a wide gap.
+
+    A few columns with levels would make such clusters by chance, so they are left aside.
+    """
+    discrete = np.count_nonzero(~profile.continuous)
+    points = profile.points[np.unique(units, return_index=True)[1]]
+    if discrete < 30 or profile.continuous.sum() >= 10:
+        points = points[:, profile.continuous]
+    if points.shape[1] < 3 or len(points) < 24:
+        return None
+    points = _without_common_factors(points)
+    if not (gap := _gap(points, rng)):
+        return None
+    radius, most = gap
+    first, second, distance = _nearest(_close_pairs(points, 1.5 * radius, rng), len(points), most)
+    mutual = np.isin(first * len(points) + second, second * len(points) + first)
+    # Where clusters crowd, they chain into one. A smaller radius parts them again.
+    while True:
+        close = mutual & (distance < radius)
+        clusters = linked(np.arange(len(points)), first[close], second[close])
+        if (sizes := np.bincount(clusters)).max() <= 4 * (most + 1):
+            break
+        radius = 0.9 * distance[close].max()
+    # Where most rows have replicates, a stray one is likelier a loose replicate than alone.
+    if (sizes[clusters] > 1).mean() > 0.5:
+        stray = sizes[clusters[first]] < np.median(sizes[clusters]) / 2 + 0.5
+        stray &= clusters[first] != clusters[second]
+        joins = np.flatnonzero(stray)[np.argsort(distance[stray], kind="stable")]
+        joins = joins[np.unique(clusters[first[joins]], return_index=True)[1]]
+        clusters = linked(clusters, first[joins], second[joins])
+    return clusters[units]
+
+
+def _without_common_factors(points: np.ndarray) -> np.ndarray:
+    """Shrink the directions that many columns share, which would drown out the others."""
+    variances, directions = np.linalg.eigh(points.T @ points / len(points))
+    edge = (1 + np.sqrt(points.shape[1] / len(points))) ** 2  # what independent columns reach
+    return points @ (directions * np.sqrt(edge / np.maximum(variances, edge)))
+
+
+def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Squared."""
+    squares = left @ (-2 * right.T)
+    squares += (left**2).sum(axis=1)[:, None]
+    squares += (right**2).sum(axis=1)
+    return squares
+
+
+def _gap(points: np.ndarray, rng: np.random.Generator) -> tuple[float, int] | None:
+    """If enough rows have a gap: a distance inside it, and how many neighbours come before it."""
+    count = min(_NEIGHBOURS, len(points) // 4)
+    probes = points[rng.permutation(len(points))[:_PROBES]]
+    nearest = np.empty((len(probes), 0), np.float32)
+    for start in range(0, len(points), 1 << 15):
+        both = np.hstack([nearest, _distances(probes, points[start : start + (1 << 15)])])
+        nearest = np.partition(both, count, axis=1)[:, : count + 1]
+    distance = np.sqrt(np.maximum(np.sort(nearest, axis=1)[:, 1:], 1e-4))
+    steps = np.log(distance[:, 1:] / distance[:, :-1])
+    # Among independent rows, the k-th step times k is exponential. The dimension sets its mean.
+    scaled = steps * np.arange(1, count)
+    scaled /= max(np.quantile(scaled, 0.75) / np.log(4), 0.5 / points.shape[1])
+    scaled[steps < -np.log(_GAP)] = 0
+    # A third of the rows with a gap after the same number of neighbours; or fewer with a wider one.
+    shared = (scaled > 3).mean(axis=0) > 1 / 3
+    gaps = np.where(scaled > np.where(shared, 2, 7), steps, 0)
+    (gapped,) = np.nonzero(gaps.any(axis=1))
+    if len(gapped) < max(_FEWEST_WITH_GAP * len(probes), 10):
+        return None
+    before = gaps[gapped].argmax(axis=1)
+    middles = np.sqrt(distance[gapped, before] * distance[gapped, before + 1])
+    return float(np.quantile(middles, 0.8)), int(np.quantile(before, 0.9, method="higher")) + 1
+
+
+def _nearest(found: Iterable[Pairs], rows: int, most: int) -> Pairs:
+    """Of each row's pairs, those with itself and its `most` nearest."""
+    first, second, distance = map(np.concatenate, zip(*found, strict=True))
+    once = np.unique(first * rows + second, return_index=True)[1]
+    order = once[np.lexsort((distance[once], first[once]))]
+    near = order[np.arange(len(order)) - first[order].searchsorted(first[order]) <= most]
+    return first[near], second[near], distance[near]
+
+
+def _close_pairs(points: np.ndarray, radius: float, rng: np.random.Generator) -> Iterator[Pairs]:
+    """Pairs within the radius. A tall table is searched in the leaves of a few random trees."""
+    parts = [np.arange(len(points))] * (1 if len(points) <= 2 * _LEAF else _TREES)
+    while parts:
+        rows = parts.pop()
+        some = points[rows]
+        if len(rows) > 2 * _LEAF:
+            order = np.argsort(some @ rng.standard_normal(some.shape[1], np.float32))
+            parts += np.array_split(rows[order], 2)
+            continue
+        squares = _distances(some, some)
+        # A dense part of the table must not yield all its pairs.
+        crowd = min(_NEIGHBOURS, len(rows) - 1)
+        limit = np.minimum(np.partition(squares, crowd, axis=1)[:, [crowd]], radius**2)
+        first, second = np.nonzero(squares < limit)
+        yield rows[first], rows[second], np.sqrt(np.maximum(squares[first, second], 0))

@@ -1,0 +1,157 @@
+"""Verdicts on tables as people have them, through both interfaces."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
+from sklearn.model_selection import (
+    LeaveOneGroupOut,
+    LeaveOneOut,
+    PredefinedSplit,
+    cross_val_predict,
+)
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from typer.testing import CliRunner
+
+from jaxga import GeneticSelector, assess, subset_scorer
+from jaxga.cli.app import app
+
+NO_CLAIM = ("no signal", "too few rows")
+MODEL = make_pipeline(StandardScaler(), LogisticRegression())
+
+
+@pytest.fixture
+def evolve(tmp_path):
+    def run(X, y, *arguments):
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")
+        frame.assign(target=y).to_csv(tmp_path / "table.csv", index=False)
+        line = ["evolve", str(tmp_path / "table.csv"), "--json", *map(str, arguments)]
+        return json.loads(CliRunner().invoke(app, line, catch_exceptions=False).stdout)
+
+    return run
+
+
+def dependent_noise(kind):
+    rng, subject = np.random.default_rng(0), np.arange(200) // (2 if kind == "copies" else 5)
+    X = pd.DataFrame(rng.normal(size=(100, 4))[subject]).add_prefix("x")
+    y, fresh = rng.integers(2, size=100)[subject], rng.normal(size=(200, 4))
+    if kind == "drift":
+        return X + fresh.cumsum(axis=0), rng.normal(size=200).cumsum()
+    if kind == "numbered":
+        return (0 * X + fresh).assign(tube=300 + 2 * np.arange(200)), np.sort(y)
+    X += 0.1 * fresh * (kind != "copies")
+    return X.assign(cage=subject + 7) if kind == "id" else X, y
+
+
+@pytest.mark.parametrize("kind", ["copies", "id", "replicates", "drift", "numbered"])
+def test_dependent_noise_is_no_signal_in_either_interface(kind, evolve, caplog):
+    X, y = dependent_noise(kind)
+    found, python = evolve(X, y, "--outer-folds", 5), assess(GeneticSelector(), X, y, outer_folds=5)
+    assert found["held_out"]["verdict"] == python.verdict
+    assert python.verdict in NO_CLAIM
+    assert found["findings"] == python.result.findings != []
+    assert found["findings"][0] in caplog.text
+    trusting = evolve(X, y, "--outer-folds", 5, "--groups", "none")
+    assert trusting["findings"] == []
+    assert trusting["held_out"]["selected"] > max(python.selected, 0.5)
+
+
+def test_dropping_the_id_keeps_its_rows_together(evolve):
+    found = evolve(*dependent_noise("id"), "--drop", "cage", "--outer-folds", 5)
+    assert found["held_out"]["verdict"] in NO_CLAIM
+    assert "'cage'" in found["findings"][0]
+
+
+def test_a_signal_in_a_drifting_series_is_still_found():
+    X, noise = dependent_noise("drift")
+    found = assess(GeneticSelector(), X, X.x1 + 0.05 * noise)
+    assert "forward in time" in found.splits
+    assert found.verdict not in NO_CLAIM
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_signal_in_a_skewed_target_is_found(planted, seed):
+    X, _ = planted(seed=seed)
+    found = assess(GeneticSelector(), X, np.exp(1.5 * (X[:, 0] + X[:, 1])), outer_folds=5)
+    assert found.verdict not in NO_CLAIM
+
+
+def test_one_wild_target_cell_is_named_and_hides_nothing(planted, evolve):
+    X, _ = planted()
+    y = 50 + 5 * X[:, 0] + 5 * X[:, 1]
+    y[30] = 9999
+    found = evolve(X, y, "--outer-folds", 5)
+    assert (found["selected"], found["held_out"]["selected"] > 0.9) == (["x0", "x1"], True)
+    assert "row 32 (9999)" in found["findings"][0]
+
+
+@pytest.mark.parametrize(("rows", "expected"), [(40, "too few rows"), (900, "no signal")])
+def test_no_signal_is_not_said_of_a_table_that_is_merely_small(planted, rows, expected):
+    found = assess(GeneticSelector(), planted(rows, 3, seed=1)[0], np.arange(rows) % 2)
+    assert found.verdict == expected
+    assert found.selected_low < 0.5 < found.selected_high
+
+
+def test_the_summary_says_whose_score_selected_is(planted):
+    found = assess(GeneticSelector(), *planted(columns=2), outer_folds=5)
+    assert "own searches" not in str(found)
+    found.result.held_out.folds[0].columns.pop()
+    assert "Every column was kept, so expect the score of all columns" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("scoring", "reference"),
+    [
+        ("balanced_accuracy", sk.balanced_accuracy_score),
+        ("precision", sk.precision_score),
+        (get_scorer("f1"), sk.f1_score),
+    ],
+)
+@pytest.mark.parametrize("cv", [LeaveOneOut(), LeaveOneGroupOut()])
+@pytest.mark.filterwarnings("ignore:The groups parameter")
+def test_leaving_one_out_scores_the_pooled_predictions(planted, cv, scoring, reference):
+    X, y = planted(rows=36, columns=2, noise=1.0)
+    groups = None if isinstance(cv, LeaveOneOut) else 6 * y + np.arange(36) % 6
+    expected = reference(y, cross_val_predict(MODEL, X, y, groups=groups, cv=cv))
+    with subset_scorer(
+        X, y, groups=groups, estimator=MODEL, scoring=scoring, cv=cv, n_jobs=1
+    ) as score:
+        assert score([1, 1])[0] == pytest.approx(expected)
+    selector = GeneticSelector(MODEL, scoring=scoring, keep=[0, 1], cv=2, n_jobs=1)
+    found = assess(selector, X, y, groups=groups, outer_folds=cv)
+    assert found.selected == pytest.approx(expected)
+    assert found.selected_low < expected < found.selected_high
+
+
+def test_as_many_outer_folds_as_subjects(planted, evolve):
+    X, y = planted(rows=96, columns=2)
+    frame = (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(subject=np.where(y, np.arange(96) % 9, 9 + np.arange(96) % 3))
+    )
+    held_out = evolve(frame, y, "--outer-folds", 12)["held_out"]
+    assert (len(held_out["folds"]), held_out["splits"]) == (
+        12,
+        "12 outer folds, whole groups, pooled",
+    )
+    assert held_out["selected"] > 0.8
+
+
+def test_the_network_leaves_one_subject_out_inside_and_outside(planted):
+    X, y = planted(rows=96, columns=3)
+    groups, cv = 4 * y + np.arange(96) % 4, LeaveOneGroupOut()
+    found = assess(GeneticSelector(cv=cv), X, y, groups=groups, outer_folds=cv)
+    assert (found.result.selected[:2], found.selected > 0.8) == (["x0", "x1"], True)
+
+
+def test_a_predefined_split_serves_inside_an_assessment(planted):
+    found = assess(
+        GeneticSelector(cv=PredefinedSplit(np.arange(150) % 3)), *planted(), outer_folds=5
+    )
+    assert found.result.selected == ["x0", "x1"]

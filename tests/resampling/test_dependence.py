@@ -1,0 +1,192 @@
+"""What a look at the rows finds, and what it must leave alone."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import datasets
+from sklearn.model_selection import KFold
+
+from jaxga import JaxgaError
+from jaxga.resampling.dependence.find import with_dependence
+from jaxga.resampling.outliers import without_wild_targets
+from jaxga.resampling.resampler import own_splits
+from jaxga.tables.convert import to_dataset
+
+SEEDS = st.integers(0, 999)
+
+
+def look(X, y, keep=(), **more):
+    return with_dependence(to_dataset(X, y, **more), keep)
+
+
+def split_share(found, truth):
+    """The share of the true units that the found groups split."""
+    return (pd.Series(found.groups).groupby(truth).nunique() > 1).mean()
+
+
+def subjects(rng, count=40, each=5, columns=8, error=0.2):
+    subject = np.arange(count * each) // each
+    X = rng.normal(size=(count, columns))[subject] + error * rng.normal(
+        size=(len(subject), columns)
+    )
+    return pd.DataFrame(X).add_prefix("x"), rng.permutation(count)[subject] % 2, subject
+
+
+@given(
+    SEEDS,
+    st.sampled_from(["none", "label", "target", "column", "both"]),
+    st.sampled_from([0, 1, 3]),
+)
+def test_a_clean_table_is_left_alone_however_it_is_sorted(seed, key, common):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 12)) + common * rng.normal(size=(200, 1))
+    X[:, 3], X[:, 4], X[:, 5] = np.exp(X[:, 3]), (4 * X[:, 4]).round(), X[:, 5] > 0
+    y = X[:, 0] + X[:, 1] + rng.normal(size=200)
+    y = y if key == "target" else y > 0
+    column = X[:, rng.integers(6)]
+    order = np.lexsort(
+        {"none": [np.arange(200)], "column": [column], "both": [column, y]}.get(key, [y])
+    )
+    assert look(X[order], y[order]).findings == ()
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits", "diabetes"])
+def test_scikit_learns_tables_are_left_alone(name):
+    assert look(*getattr(datasets, f"load_{name}")(return_X_y=True)).findings == ()
+
+
+@given(SEEDS, st.integers(2, 9), st.sampled_from([0.0, 0.8]))
+def test_chance_repeats_among_few_levels_are_no_copies(seed, columns, together):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(400, columns)) + together * rng.normal(size=(400, 1)) > 0.3
+    assert look(X * 1.0, X[:, 0] ^ (rng.random(400) < 0.2)).findings == ()
+
+
+def test_classes_that_form_tight_clusters_are_no_replicates():
+    X, y = datasets.make_blobs(160, 10, centers=20, random_state=0)
+    assert look(X, y).findings == ()
+
+
+@given(SEEDS, st.sampled_from([0, 1, 2]))
+def test_copies_stay_together(seed, kind):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(120, 6)) if kind else rng.integers(3, size=(120, 9)) * 1.0
+    y = np.arange(120) < 30
+    rows = rng.permutation(
+        np.r_[np.arange(120), rng.integers(30, size=60) if kind == 2 else np.arange(120)]
+    )
+    found = look(X[rows], y[rows])
+    assert split_share(found, rows) == 0
+    assert found.groups.max() >= 110
+    assert "copies" in found.findings[0]
+
+
+@given(
+    SEEDS, st.sampled_from(["numbers", "text", "blank", "relabelled", "regression"]), st.booleans()
+)
+def test_an_id_of_repeated_measures_groups_the_rows_and_is_no_feature(seed, kind, shuffled):
+    rng = np.random.default_rng(seed)
+    X, y, subject = subjects(rng, error=0.7)
+    X["cage"] = [f"c{number}" for number in subject] if kind == "text" else subject + 500.0
+    if kind == "blank":
+        X.loc[7, "cage"] = np.nan
+    y[12] ^= kind == "relabelled"
+    y = rng.normal(size=40)[subject] + 0.2 * rng.normal(size=200) if kind == "regression" else y
+    rows = rng.permutation(200) if shuffled else np.arange(200)
+    found = look(X.iloc[rows], y[rows])
+    assert split_share(found, subject[rows]) <= 0.025 * (kind == "blank")
+    assert (found.groups.max(), "cage" in found.names) == (39, False)
+    assert "cage" in look(X, y, keep=["cage"]).names
+
+
+def test_a_column_that_was_dropped_still_groups_the_rows():
+    X, y, subject = subjects(rng := np.random.default_rng(0), error=1.2)
+    rows = rng.permutation(200)
+    found = with_dependence(
+        replace(to_dataset(X.iloc[rows], y[rows]), set_aside={"cage": subject[rows] * 1.0})
+    )
+    assert split_share(found, subject[rows]) == 0
+
+
+def test_a_column_that_only_fixes_the_target_is_asked_about():
+    X, y, subject = subjects(np.random.default_rng(0), error=100)
+    X["cage"] = [f"c{number}" for number in subject]
+    with pytest.raises(JaxgaError, match=r"'cage'.*--groups"):
+        look(X, y)
+    assert look(X, y, groups="none").groups is None
+    assert look(X.rename(columns={"cage": "cage_id"}), y).groups.max() == 39
+
+
+@given(SEEDS, st.sampled_from([2, 5, 10]), st.booleans())
+def test_replicates_without_an_id_stay_together(seed, each, singletons):
+    rng = np.random.default_rng(seed)
+    X, y, subject = subjects(rng, 200 // each, each, 12)
+    rows = rng.permutation(200)
+    found = look(X.iloc[rows], y[rows], groups=np.arange(200) if singletons else None)
+    assert split_share(found, subject[rows]) <= 0.1
+    assert found.groups.max() > 0.7 * subject.max()
+
+
+def test_replicates_are_found_in_a_tall_table():
+    X, y, subject = subjects(rng := np.random.default_rng(0), 4000, 3, 20, 0.1)
+    rows = rng.permutation(len(y))
+    assert split_share(look(X.iloc[rows], y[rows]), subject[rows]) < 0.02
+
+
+@given(SEEDS, st.booleans())
+def test_runs_of_loose_replicates_are_cut_into_blocks(seed, by_label):
+    X, y, subject = subjects(np.random.default_rng(seed), 60, 4, 10, error=0.9)
+    rows = np.argsort(y, kind="stable") if by_label else np.arange(240)
+    assert split_share(look(X.iloc[rows], y[rows]), subject[rows]) < 0.2
+
+
+@given(SEEDS, st.sampled_from([2, 8]), st.booleans())
+def test_drift_makes_splits_look_forward(seed, drifting, shuffled):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(250, 8)), rng.normal(size=250).cumsum()
+    X[:, :drifting] = X[:, :drifting].cumsum(axis=0)
+    day = rng.permutation(250) if shuffled else np.arange(250)
+    found = with_dependence(replace(to_dataset(X[day], y[day]), set_aside={"date": day * 86400.0}))
+    np.testing.assert_array_equal(np.argsort(found.order), np.argsort(day))
+
+
+@given(SEEDS, st.sampled_from([1, 4, 60]), st.booleans())
+def test_sample_numbers_that_follow_the_class_are_no_feature(seed, step, shuffled):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(200, 4))).add_prefix("x")
+    X["tube"], y = 1000 + rng.integers(1, step + 1, 200).cumsum(), np.arange(200) >= 90
+    rows = rng.permutation(200) if shuffled and step < 60 else np.arange(200)
+    found = look(X.iloc[rows], y[rows])
+    assert ("tube" in found.names, found.groups) == (False, None)
+
+
+def test_a_whole_number_that_measures_something_stays_a_feature():
+    rng = np.random.default_rng(0)
+    for spread in (8, 300, 1e6):
+        X = rng.normal(size=(200, 4))
+        X[:, 0] = (spread * X[:, 0]).round()
+        assert look(X, X[:, 0] > 0).findings == ()
+
+
+def test_the_users_own_splits_lose_the_training_rows_that_would_leak():
+    X, y, subject = subjects(np.random.default_rng(0))
+    for train, test in own_splits(
+        look(X, y), np.arange(200), KFold(10, shuffle=True, random_state=0)
+    ):
+        assert (len(test), set(subject[train]) & set(subject[test])) == (20, set())
+        assert len(train) > 80
+
+
+def test_a_wild_target_is_named_and_left_out_but_a_long_tail_is_not():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 2)), rng.normal(50, 9, 300)
+    y[[17, 40]] = 9999, -999
+    found = without_wild_targets(to_dataset(X, y))
+    assert np.flatnonzero(found.weights == 0).tolist() == [17, 40]
+    assert "row 17 (9999)" in found.findings[0]
+    tails = [np.exp(2 * rng.normal(size=300)) for _ in range(50)] + [y * (rng.random(300) < 0.01)]
+    assert not any(without_wild_targets(to_dataset(X, tail)).findings for tail in tails)
