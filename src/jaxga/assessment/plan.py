@@ -53,7 +53,7 @@ def plan_splits(
     """The user's own test rows; else what was asked for; else folds, unless rows are plenty."""
     rng = stream(resampler.seed, "outer")
     drawn, description = _splits(dataset, options, rng)
-    filled = [split for split in drawn if len(split.train) and len(split.test)]
+    filled = [split for split in drawn if _can_search(dataset, split)]
     folds = resampler.folds(dataset, filled) if filled else []
     splits = [split for split, fold in zip(filled, folds, strict=True) if trainable(fold)]
     folds = [fold for fold in folds if trainable(fold)]
@@ -90,6 +90,17 @@ def plan_splits(
         pool,
         _parts(dataset, splits, rng),
         int(counts[counts > 0].min()),
+    )
+
+
+def _can_search(dataset: Dataset, split: Split) -> bool:
+    """Early in a series, a class may have just one row, which no inner split can share out."""
+    if not len(split.train) or not len(split.test):
+        return False
+    return (
+        dataset.order is None
+        or not dataset.classes
+        or 1 not in np.bincount(dataset.target[split.train])
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ from jaxga.resampling.splits import Rows
 from jaxga.scoring.chance import blind_outputs
 from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.inner import InnerScores
-from jaxga.scoring.pooling import usable_folds
+from jaxga.scoring.pooling import can_score, usable_folds
 from jaxga.search.asking import Ask, together
 from jaxga.search.hints import SEED_SIZES, Hints
 from jaxga.search.search import Cohort, Generation, Search, cohorts_of
@@ -49,7 +49,12 @@ class Procedure:
     callback: Callable[[Generation], object] | None = None
 
     def inner_folds(self, dataset: Dataset, rows: Rows, view: View | None = None) -> InnerFolds:
-        return usable_folds(self.model.metric, self.resampler.inner(dataset, rows, view))
+        metric, folds = self.model.metric, self.resampler.inner(dataset, rows, view)
+        if dataset.order is not None and not can_score(metric, folds.regular):
+            # A class may come too late for any forward split of these rows. Other splits can only
+            # mislead the search, and never the held-out score.
+            folds = self.resampler.inner(replace(dataset, order=None), rows, view)
+        return usable_folds(metric, folds)
 
     def scores_on(self, problems: Sequence[InnerFolds]) -> InnerScores:
         narrow = self.space.genes <= MOST_TO_ENUMERATE.bit_length()

@@ -33,6 +33,12 @@ def pooled(folds: Sequence[Labels]) -> Labels:
     return Labels(folds[0].train, test, folds[0].classes, None, None)
 
 
+def can_score(metric: Metric, folds: Sequence[Fold]) -> bool:
+    """Whether those of the folds that can be trained have a score, if only together."""
+    trained = [fold for fold in folds if trainable(fold)]
+    return bool(trained) and scorable(metric, pooled(trained))
+
+
 def perfect_score(metric: Metric, folds: Sequence[Labels]) -> float:
     """Of answers that are all right. NaN if the metric needs more than answers."""
     labels = pooled(folds)
@@ -45,7 +51,7 @@ def perfect_score(metric: Metric, folds: Sequence[Labels]) -> float:
 def usable_folds(metric: Metric, folds: InnerFolds) -> InnerFolds:
     """Without those that cannot be trained; and pooled, if some of the rest cannot be scored."""
     regular = [fold for fold in folds.regular if trainable(fold)]
-    if not regular or not scorable(metric, pooled(regular)):
+    if not can_score(metric, regular):
         raise JaxgaError(
             f"No fold can be scored by {metric.name}: each lacks a class, or "
             "variation in the target, on one side. Use other splits or another metric."
