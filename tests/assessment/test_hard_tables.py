@@ -97,6 +97,11 @@ def test_no_signal_is_not_said_of_a_table_that_is_merely_small(planted, rows, ex
     assert found.selected_low < 0.5 < found.selected_high
 
 
+def test_skewed_noise_of_several_hundred_rows_is_no_signal(planted):
+    y = np.exp(1.5 * np.random.default_rng(5).normal(size=600))
+    assert assess(GeneticSelector(), planted(600, 3)[0], y).verdict == "no signal"
+
+
 def test_the_summary_says_whose_score_selected_is(planted):
     found = assess(GeneticSelector(), *planted(columns=2), outer_folds=5)
     assert "own searches" not in str(found)

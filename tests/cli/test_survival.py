@@ -6,8 +6,10 @@ import signal
 import sqlite3
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from jaxga.errors import JaxgaError
@@ -35,20 +37,25 @@ def wait_for_scores(process, out, count):
         time.sleep(0.02)
 
 
-def test_kills_at_random_moments_change_nothing(command, tmp_path):
-    unbroken = command("evolve", *SMALL, "--gens", 12)
+def test_kills_at_random_moments_change_nothing(command, planted, tmp_path, tmp_path_factory):
+    # Too many subsets for an accelerator to score them all ahead.
+    X, y = planted(columns=30)
+    table = tmp_path_factory.mktemp("table") / "table.csv"
+    pd.DataFrame(X).add_prefix("x").assign(label=y).to_csv(table, index=False)
+    command = partial(command, "evolve", table, "--max-features", 8)
+    unbroken = command(*SMALL, "--gens", 12)
     rng = np.random.default_rng(0)
     for _ in range(2):
         before = stored(tmp_path)
-        with command("evolve", *SMALL, "--gens", 10**5, "--out", tmp_path, wait=False) as process:
+        with command(*SMALL, "--gens", 10**5, "--out", tmp_path, wait=False) as process:
             wait_for_scores(process, tmp_path, before)
             time.sleep(rng.uniform(0, 0.3))
             process.kill()
-    resumed = command("evolve", *SMALL, "--gens", 12, "--out", tmp_path)
+    resumed = command(*SMALL, "--gens", 12, "--out", tmp_path)
     assert answer(resumed) == answer(unbroken)
     assert json.loads(resumed.stdout)["jobs_trained"] < json.loads(unbroken.stdout)["jobs_trained"]
     first = (tmp_path / folder.RESULT).read_bytes()
-    other = command("evolve", *SMALL, "--gens", 2, "--seed", 1, "--out", tmp_path)
+    other = command(*SMALL, "--gens", 2, "--seed", 1, "--out", tmp_path)
     assert "Earlier results are in" in other.stderr
     assert [path.read_bytes() for path in tmp_path.glob("earlier/*/result.json")] == [first]
 

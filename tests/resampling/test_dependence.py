@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import datasets
-from sklearn.model_selection import KFold
+from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from jaxga import JaxgaError
 from jaxga.resampling.dependence.find import with_dependence
@@ -172,13 +172,28 @@ def test_a_whole_number_that_measures_something_stays_a_feature():
         assert look(X, X[:, 0] > 0).findings == ()
 
 
-def test_the_users_own_splits_lose_the_training_rows_that_would_leak():
-    X, y, subject = subjects(np.random.default_rng(0))
-    for train, test in own_splits(
-        look(X, y), np.arange(200), KFold(10, shuffle=True, random_state=0)
+@pytest.mark.parametrize(("each", "replaced"), [(2, False), (10, True)])
+def test_the_users_own_splits_are_kept_from_leaking(each, replaced):
+    X, y, subject = subjects(rng := np.random.default_rng(0), 200 // each, each, 12)
+    splits, said = own_splits(
+        look(X, y), np.arange(200), KFold(8, shuffle=True, random_state=0), rng
+    )
+    assert (said, len(splits)) == (replaced, 5 if replaced else 8)
+    for train, test in splits:
+        assert not set(subject[train]) & set(subject[test])
+        assert len(train) > 140
+
+
+def test_the_users_own_splits_never_train_on_the_future_of_a_drifting_series():
+    rng = np.random.default_rng(0)
+    walks = rng.normal(size=(200, 6)).cumsum(axis=0)
+    for cv, replaced in (
+        (KFold(4, shuffle=True, random_state=0), True),
+        (TimeSeriesSplit(4), False),
     ):
-        assert (len(test), set(subject[train]) & set(subject[test])) == (20, set())
-        assert len(train) > 80
+        splits, said = own_splits(look(walks[:, 1:], walks[:, 0]), np.arange(200), cv, rng)
+        assert said == replaced
+        assert [train.max() < test.min() for train, test in splits] == [True] * 4
 
 
 def test_a_wild_target_is_named_and_left_out_but_a_long_tail_is_not():

@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxga.assessment.intervals import Series, interval, rank_series, score_series, tail_share
+from jaxga.assessment.intervals import (
+    Interval,
+    Series,
+    interval,
+    rank_series,
+    score_series,
+    tail_share,
+)
 from jaxga.assessment.plan import Plan
 from jaxga.assessment.verdict import margin_of, verdict
 from jaxga.engine.jobs import Jobs
@@ -111,9 +118,17 @@ class Judge:
             ranks = self.dataset.classes is None and rank_series(plan, [o[job:] for o in outputs])
             return bool(ranks and interval(ranks, plan).low > 0)
 
+        signals = has_signal(0, selected), has_signal(1, every)
         tail = max(selected.mean - chance.mean, 0) * tail_share(plan) * metric.relative
-        score, gain = interval(selected, plan, step + tail), interval(selected - every, plan)
-        hope = (max(score.high, every.mean) - chance.mean) / span if span > 0 else 0.0
+        lead, gain = (
+            interval(selected - chance, plan, step + tail),
+            interval(selected - every, plan),
+        )
+        score = interval(selected, plan, step + tail)
+        if metric.relative and not any(signals):
+            # Folds share R2's denominator, so one with large targets scores low under any model.
+            score = Interval(*(chance.mean + bound for bound in lead))
+        hope = max(lead.high, every.mean - chance.mean) / span if span > 0 else 0.0
         margin = margin_of(metric, chance.mean)
         names = [self.dataset.names_of(search.genes) for search in searches]
         counts = Counter(name for chosen in names for name in chosen)
@@ -131,7 +146,7 @@ class Judge:
             gain_low=gain.low,
             gain_high=gain.high,
             margin=margin,
-            verdict=verdict(gain, (has_signal(0, selected), has_signal(1, every)), hope, margin),
+            verdict=verdict(gain, signals, hope, margin),
             splits=plan.description,
             frequency={name: count / len(searches) for name, count in counts.most_common()},
             folds=[

@@ -139,11 +139,12 @@ def _splits(
         split = Split(rows, test)
         return [split], f"the {len(test):,} rows of the test table{_overlap(dataset, split)}"
     units = require_units(dataset, rows, 3)
-    if not isinstance(options.outer_folds, Integral | None):
-        splits = own_splits(dataset, rows, splitter_of(options.outer_folds))
-        return splits, f"{len(splits):,} outer folds of your own"
     manner = ", whole groups" * (dataset.groups is not None)
     manner += ", forward in time" * (dataset.order is not None)
+    if not isinstance(options.outer_folds, Integral | None):
+        splits, replaced = own_splits(dataset, rows, splitter_of(options.outer_folds), rng)
+        whose = f"{manner}, since your own would leak" if replaced else " of your own"
+        return splits, f"{len(splits):,} outer folds{whose}"
     share = options.holdout
     if share is None and options.outer_folds is None and _plenty(dataset, units):
         share = HOLDOUT

@@ -16,6 +16,7 @@ from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
 
 _TRIAL_ROWS = 500
+_OWN_SPLITS = "Your cv loses the training rows that would leak, or else gives way to jaxga's folds."
 
 logger = logging.getLogger("jaxga")
 
@@ -27,12 +28,15 @@ def examined(
 
     Where the rows will not be split, only the columns are looked at.
     """
-    known = len(dataset.findings)
+    known, order = len(dataset.findings), dataset.order
     with timed("preparing"):
         if run.preset.examines:
             dataset = without_wild_targets(dataset)
         if run.preset.examines or splits:
             dataset = with_dependence(dataset, keep, rows=splits)
+        found = dataset.found_groups or dataset.order is not order
+        if found and not isinstance(run.resampler.cv, int | float):
+            dataset = replace(dataset, findings=(*dataset.findings, _OWN_SPLITS))
         if dataset.source is not None and not _wants_source(run, dataset):
             dataset = replace(dataset, source=None)
     for finding in dataset.findings[known:] if run.evaluator.hosts.index == 0 else ():

@@ -69,6 +69,7 @@ class Engine:
                     self.on_progress(Progress(COMPILING, 1 - len(pending) / len(futures), note))
         for shape in shapes:
             for error in filter(None, (future.exception() for future in self._programs[shape])):
+                _refuse_full_card(error)
                 if not isinstance(shape.learner, Launched):
                     raise error
                 self.refused.append(shape.learner)
@@ -95,12 +96,16 @@ class Engine:
                 future.cancel()
 
     def _within_memory(self, call: Callable[[int], T]) -> T:
-        """A smaller chunk would give other scores, so a full card ends the run."""
         try:
             return call(self._thread.device)
         except (jax.errors.JaxRuntimeError, ValueError) as error:
-            if "RESOURCE_EXHAUSTED" not in str(error):
-                raise
-            raise JaxgaError(
-                "The accelerator is out of memory. Free some, or set JAX_PLATFORMS=cpu."
-            ) from error
+            _refuse_full_card(error)
+            raise
+
+
+def _refuse_full_card(error: BaseException) -> None:
+    """A smaller chunk or another engine would give other scores, so a full card ends the run."""
+    if "RESOURCE_EXHAUSTED" in str(error):
+        raise JaxgaError(
+            "The accelerator is out of memory. Free some, or set JAX_PLATFORMS=cpu."
+        ) from error

@@ -101,7 +101,7 @@ def compile_program(
         sent = jax.device_put(jobs, device)
         return after(pool, sent, train(*before(pool, sent)))
 
-    # A chunk of padding alone shows whether the kernel can be launched.
-    empty = jax.device_put(np.zeros(pool.shape, np.int32), device)
-    program(empty, np.full(jobs.shape, PADDING, np.int32)).block_until_ready()
+    # One job of zeros, which takes no step, shows whether the kernel can be launched.
+    operands = [np.zeros((1, *each.shape[1:]), each.dtype) for each in before.out_info]
+    train(*jax.device_put(operands, device)).block_until_ready()
     return program

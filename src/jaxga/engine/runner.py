@@ -11,12 +11,15 @@ from jaxtyping import Int
 
 from jaxga.engine import resident
 from jaxga.engine.engine import Engine
-from jaxga.engine.family import Family, Launched, Readout, Schedule
+from jaxga.engine.family import Family, Launched, Learner, Readout, Schedule
 from jaxga.engine.jobs import Finished, Jobs, Method
 from jaxga.engine.programs import Shape
 from jaxga.engine.resident import Layout, Pool
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.subsets import Subsets, sizes_of, spans
+
+_CALL_WORDS = 1 << 24
+"""Where the folds are not resident, a call sends 64 MB at most, unless one job needs more."""
 
 
 class _Group(NamedTuple):
@@ -44,6 +47,7 @@ class ChunkRunner:
         views = {view: index for index, view in enumerate(dict.fromkeys(f.view for f in folds))}
         self._view, self._views = np.array([views[fold.view] for fold in folds]), list(views)
         self._most_inputs = max(len(view.encoder.column) for view in views)
+        self._longest_view = max(views, key=lambda view: len(view.rows))
         self._starts = None
         if self._most_inputs > folds[0].view.encoder.genes:
             self._starts = np.array([view.encoder.starts for view in views])
@@ -100,6 +104,8 @@ class ChunkRunner:
             self.engine.require([shape])
             while len(positions):
                 count = shape.chunk
+                if not self.is_resident and shape.pool < self._words:
+                    count = min(count, shape.pool // self._job_words(shape.learner, shape.layout))
                 if devices.tuning.in_turn:
                     # Calls shrink towards the end, so that the cores finish together.
                     count = min(count, -(-left // (2 * devices.threads - 1)))
@@ -134,11 +140,15 @@ class ChunkRunner:
         )
         chunk, words = self.engine.devices.chunk(learner, layout, self.expected), self._words
         if not self.is_resident:
-            longest = max(self._views, key=lambda view: len(view.rows))
-            words = min(words, chunk * (layout.words + resident.view_words(longest, learner.width)))
+            each = self._job_words(learner, layout)
+            words = min(words, chunk * each, max(each, _CALL_WORDS))
         return Shape(
             learner, self.readout, layout, chunk, resident.pool_size(words), self.family.versions
         )
+
+    def _job_words(self, learner: Learner, layout: Layout) -> int:
+        """The most that one job can take of a pool."""
+        return layout.words + resident.view_words(self._longest_view, learner.width)
 
     def _route(self, jobs: Jobs) -> Int[np.ndarray, " jobs"]:
         """Each job's place in `_shapes`, looked up by its fold's group and its input count."""

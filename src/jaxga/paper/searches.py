@@ -3,17 +3,19 @@
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
+
 from jaxga.assessment.permutation import shuffle_target
 from jaxga.core.evolve import evolve
 from jaxga.core.results import Evolution
-from jaxga.core.setup import Run
-from jaxga.options import AssessmentOptions
-from jaxga.paper.fits import all_columns
+from jaxga.core.setup import Run, make_procedure
+from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.paper.published import TABLES_7_AND_8, Setting
 from jaxga.paper.results import Control, Controls, GeneticRun
 from jaxga.paper.study import Study
 from jaxga.resampling.seeds import stream
 from jaxga.search.strategy import MOST_TO_ENUMERATE
+from jaxga.subsets import whole
 from jaxga.tables.dataset import Dataset
 
 CONTROL_EPOCHS = 250
@@ -87,15 +89,17 @@ def _run(study: Study, run: Run, dataset: Dataset, setting: Setting) -> GeneticR
         paper=setting,
         selected=found.selected,
         search_score=found.search_score,
-        baseline=_baseline(run, dataset),
+        baseline=_baseline(run, dataset, replace(study.options, population=setting.population)),
         subsets_evaluated=found.subsets_evaluated,
         best_scores=[generation.best_score for generation in found.history],
     )
 
 
-def _baseline(run: Run, dataset: Dataset) -> float:
-    fold, job = all_columns(run, dataset)
-    return float(run.evaluator.on(run.model, [fold], 1).scores(job)[0])
+def _baseline(run: Run, dataset: Dataset, options: SearchOptions) -> float:
+    """All columns, scored just as the searches score a subset."""
+    procedure = make_procedure(run, dataset, options)
+    scores = procedure.scores_on([procedure.inner_folds(dataset, dataset.usable_rows)])
+    return float(scores(whole(dataset.gene_count), np.zeros(1, int))[0])
 
 
 def _evolve(

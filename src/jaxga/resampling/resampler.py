@@ -83,15 +83,20 @@ class Resampler:
             # The paper's single split is the only one there is, so its test rows teach nothing.
             learn_from, view = regular[0].train, None
         else:
-            regular = fresh = own_splits(dataset, rows, self.cv)
+            regular = fresh = own_splits(dataset, rows, self.cv, rng)[0]
         folds = make_folds(
             dataset, view or self.view(dataset, learn_from, rows), [*regular, *fresh]
         )
         return InnerFolds(dataset, rows, folds[: len(regular)], folds[len(regular) :])
 
 
-def own_splits(dataset: Dataset, rows: Rows, cv: Any) -> list[Split]:
-    """The user's splitter, or list of splits of the whole table, on these rows."""
+def own_splits(
+    dataset: Dataset, rows: Rows, cv: Any, rng: np.random.Generator
+) -> tuple[list[Split], bool]:
+    """The user's splitter, or list of splits of the whole table, on these rows.
+
+    Splits that cannot be kept from leaking give way to jaxga's folds. Returns whether they did.
+    """
     given = dataset.given_groups if dataset.found_groups else dataset.groups
     if isinstance(cv, list):
         everything, inside = np.arange(dataset.rows), np.isin(np.arange(dataset.rows), rows)
@@ -110,11 +115,17 @@ def own_splits(dataset: Dataset, rows: Rows, cv: Any) -> list[Split]:
             "The splitter puts rows of one group on both sides of a split. "
             "Use one that takes groups, or a number of folds."
         )
-    if not dataset.found_groups:
-        return splits
-    # The user could not know of these groups, so the rows that would leak are left out instead.
-    found: Any = dataset.groups
-    return [Split(train[~np.isin(found[train], found[test])], test) for train, test in splits]
+    found, order = dataset.groups, dataset.order
+    splits = [split for split in splits if len(split.test)]
+    before = sum(len(split.train) for split in splits)
+    if dataset.found_groups and found is not None:  # The user could not know of these groups.
+        splits = [Split(train[~np.isin(found[train], found[test])], test) for train, test in splits]
+    backwards = order is not None and any(
+        order[train].max(initial=-1) > order[test].min() for train, test in splits
+    )
+    if backwards or 3 * sum(len(split.train) for split in splits) < 2 * before:
+        return draw_folds(dataset, np.sort(rows), int(np.clip(len(splits), 2, 5)), rng), True
+    return splits, False
 
 
 def splitter_of(cv: Any) -> Any:

@@ -17,7 +17,7 @@ from jaxga.scoring.store import Results, Store
 from jaxga.stopwatch import timed
 from jaxga.subsets import keys_of
 
-ARITHMETIC_VERSION = 3
+ARITHMETIC_VERSION = 2
 """Raise this with any change that can alter a job's result, so that old scores are not reused."""
 
 
@@ -60,16 +60,21 @@ class Evaluator:
     reused: int = 0
     methods: set[Method] = field(default_factory=set)
 
-    def on(self, model: Model, folds: Sequence[Fold], expected: int) -> "Evaluation":
-        """`expected` is how many jobs a request usually holds, by the settings alone."""
-        return Evaluation(self, model.runner(folds, expected))
+    def on(
+        self, model: Model, folds: Sequence[Fold], expected: int, shelf: str = ""
+    ) -> "Evaluation":
+        """`expected` is how many jobs a request usually holds, by the settings alone.
+
+        A `shelf` is stored apart, so that many short results are not padded to a few long ones.
+        """
+        return Evaluation(self, model.runner(folds, expected), shelf)
 
 
 class Evaluation:
     """One model on some folds, which stay on the device for as long as this object lives."""
 
-    def __init__(self, evaluator: Evaluator, runner: Runner) -> None:
-        self.evaluator, self.runner = evaluator, runner
+    def __init__(self, evaluator: Evaluator, runner: Runner, shelf: str) -> None:
+        self.evaluator, self.runner, self.shelf = evaluator, runner, shelf
         self._fold_keys = np.array([int(f.fingerprint[:16], 16) for f in runner.folds], np.uint64)
 
     def scores(self, jobs: Jobs, on_work: OnWork = ignore) -> Float[np.ndarray, " jobs"]:
@@ -96,7 +101,7 @@ class Evaluation:
 
     @property
     def _context(self) -> str:
-        return f"{ARITHMETIC_VERSION} {self.runner.identity}"
+        return f"{ARITHMETIC_VERSION} {self.runner.identity}{self.shelf}"
 
     def _keys(self, jobs: Jobs) -> Keys:
         return keys_of(jobs.subsets) + mixed(self._fold_keys[jobs.fold] + jobs.seed)

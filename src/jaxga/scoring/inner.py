@@ -44,7 +44,9 @@ class InnerScores:
             int(s): p.regular for s, p in zip(starts, problems, strict=False) if p.pooled
         }
         self._scores = evaluator.on(model, folds, expected)
-        self._predictions = evaluator.on(model.predicting, folds, expected) if self._pools else None
+        self._predictions = (
+            evaluator.on(model.predicting, folds, expected, "pooled") if self._pools else None
+        )
         self.runner = (self._predictions or self._scores).runner
 
     def jobs(self, subsets: Subsets, numbers: np.ndarray) -> Jobs:

@@ -8,7 +8,8 @@ import ctypes
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from threading import Lock
 from typing import Any
 
@@ -43,7 +44,14 @@ def compiled(sizes: tuple[int, ...], dtype: str, tile: int, warps: int, capabili
     attributes = {(i,): [["tt.divisibility", 16]] for i in aligned}
     source = triton.compiler.ASTSource(train, signature, fixed, attributes)
     options = {"num_warps": warps, "num_stages": 1, "enable_fp_fusion": True, "maxnreg": None}
-    binary = triton.compile(source, GPUTarget("cuda", capability, 32), options)
+    build = partial(triton.compile, source, GPUTarget("cuda", capability, 32), options)
+    # In some releases of Python 3.11 and 3.12, `ast.parse` can fail while another thread is in it.
+    for _ in range(5):
+        with suppress(SystemError):
+            binary = build()
+            break
+    else:
+        binary = build()
     if binary.metadata.shared > _MOST_SHARED_BYTES:
         raise ValueError("The network does not fit on chip.")
     if len(set(re.findall(r"\btrain_param_\d+", binary.asm["ptx"]))) != len(_ARGUMENT_TYPES):

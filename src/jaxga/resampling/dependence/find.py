@@ -132,9 +132,9 @@ class _Finder:
         column = self.aside[name] if at is None else self.values[at]
         units, blank = codes_of(column), np.flatnonzero(np.isnan(column))
         known = np.flatnonzero(~np.isnan(column))
-        for row in blank[:1000].tolist():  # A row with no id joins the row that is most like it.
-            points = self.profile.points[:, self.profile.columns != at]
-            near = known[max(known.searchsorted(row) - 2000, 0) :][:4000]
+        points = self.profile.points[:, self.profile.columns != at]
+        for row in blank.tolist():  # A row with no id joins the nearby row that is most like it.
+            near = known[max(known.searchsorted(row) - 500, 0) :][:1000]
             units[row] = units[near[((points[near] - points[row]) ** 2).sum(axis=1).argmin()]]
         if self.dataset.order is not None or not self._join(codes_of(units)):
             return
