@@ -19,8 +19,8 @@ def test_imputes_and_scales_as_scikit_learn_does_from_the_training_rows():
     rng = np.random.default_rng(0)
     X = rng.normal(5, 3, size=(60, 4))
     X[:, 1] += 1.7e9
-    X[:, 2] = 0.1
     X[rng.random(X.shape) < 0.1] = np.nan
+    X[:, 2] = 0.1
     X[TEST, 3] += 4
     expected = make_pipeline(SimpleImputer(), StandardScaler()).fit(X[TRAIN]).transform(X)
     view = make_view(to_dataset(X, Y), TRAIN, TEST)

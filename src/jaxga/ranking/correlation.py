@@ -105,7 +105,9 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
         np.sqrt(squares / np.minimum(basis.freedom + basis.gaps, target.freedom)), 1.0
     )
     signed = (np.diff(starts) - basis.gaps == 1) & (r.shape[1] == 1)
-    return np.where(signed & (r[starts[1:] - 1, 0] < 0), -strength, strength)
+    # Where the gaps say more than the numbers, the numbers' sign would mislead.
+    falls = r[starts[1:] - 1, 0] < -np.sqrt(squares / 2)
+    return np.where(signed & falls, -strength, strength)
 
 
 def redundant_with(

@@ -106,7 +106,7 @@ def _gap(points: np.ndarray, rng: np.random.Generator) -> tuple[float, int] | No
     distance = np.sqrt(np.maximum(np.sort(nearest, axis=1)[:, 1:], 1e-4))
     steps = np.log(distance[:, 1:] / distance[:, :-1])
     # Among independent rows, the k-th step times k is exponential. The dimension sets its mean.
-    scaled = steps * np.arange(1, count)
+    scaled = steps * np.arange(1.0, count)
     scaled /= max(np.quantile(scaled, 0.75) / np.log(4), 0.5 / points.shape[1])
     scaled[steps < -np.log(_GAP)] = 0
     # A third of the rows with a gap after the same number of neighbours; or fewer with a wider one.
