@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import SingleDeviceSharding
 from jaxtyping import Array
 
 from jaxga.engine.devices import Tuning
@@ -31,7 +30,7 @@ class Shape(NamedTuple):
     versions: tuple[str, ...]
 
     def arguments(self, device: Any = None) -> list[jax.ShapeDtypeStruct]:
-        sharding = device and SingleDeviceSharding(device)
+        sharding = device and jax.device_put(np.zeros(1, np.int32), device).sharding
         shapes = (self.pool,), (self.chunk, 2 + self.learner.width)
         return [jax.ShapeDtypeStruct(shape, np.int32, sharding=sharding) for shape in shapes]
 

@@ -23,13 +23,17 @@ from jaxga.tables.convert import to_dataset
 from jaxga.tables.dataset import Dataset, cells_of
 
 
+class _SparseInput(JaxgaError, TypeError):
+    """scikit-learn 1.6 expects a `TypeError`."""
+
+
 class Selector(SelectorMixin, BaseEstimator):
     support_: np.ndarray
 
     def _validated(self, X: Any, *, reset: bool) -> Any:
         """Frames pass as they are, since they may hold text; anything else becomes numbers."""
         if issparse(X):
-            raise JaxgaError("X is sparse, which is not supported. Pass X.toarray().")
+            raise _SparseInput("X is sparse, which is not supported. Pass X.toarray().")
         if hasattr(type(X), "collect") or hasattr(type(X), "compute"):
             raise JaxgaError("X is lazy. Pass X.collect(), or X.compute().")
         if hasattr(X, "columns"):

@@ -16,7 +16,8 @@ def aside_numbers(column: pd.Series) -> np.ndarray:
         numbers = column.to_numpy(np.float64, na_value=np.nan, copy=True)
         if not (np.abs(numbers) >= 2**53).any():
             return numbers
-        return column.rank(method="dense").to_numpy(np.float64, na_value=np.nan)
+        ranks = column.rank(method="dense").to_numpy(np.float64, na_value=np.nan)
+        return np.where(np.isnan(numbers), np.nan, ranks)  # pandas 2 ranks empty cells too
     if column.dtype == object:
         column = column.map(str, na_action="ignore")
     found = Cells.of(column.mask(empty_rows(column)))

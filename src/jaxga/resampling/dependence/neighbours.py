@@ -16,7 +16,8 @@ _MOST_COLUMNS_ALIKE = 0.25
 _ONE_COLUMN_ALIKE = 0.5
 """Likewise in any one column, where the target follows the order too."""
 _CLEAN_CUT = 0.6
-"""Rows on the two sides of a cut should differ by this share of what any two stretches do."""
+"""Rows on the two sides of a cut should differ by this share of what any two stretches do, and by
+more in few columns, where a wandering series makes large steps by chance."""
 _MOST_KEYS = 32
 
 Points = Float[np.ndarray, "rows columns"]
@@ -150,7 +151,7 @@ def _blocks(
     for start, end in zip([0, *ends], [*ends, rows], strict=True):
         count = max(round(wanted * (end - start) / rows), 3)
         cuts += _best_places(merit, start, end, count)
-    if not cuts or np.median(contrast[cuts]) < _CLEAN_CUT:
+    if not cuts or np.median(contrast[cuts]) < _CLEAN_CUT * (1 + 1 / points.shape[1]):
         return None
     return np.searchsorted(np.sort([*cuts, *ends]), np.arange(rows), side="right")
 
