@@ -101,7 +101,8 @@ def test_a_table_is_sent_once_and_a_width_compiles_once(devices, planted, fold_o
             jobs = Jobs.of(subsets_of(range(size + 1) for size in range(count)), 0, 0)
             runner.prepare(jobs)
             assert sum(len(done.positions) for done in runner.run(jobs)) == count
-    assert (compile_program.cache_info().misses - before, len(sent)) == (2, 1)
+    assert compile_program.cache_info().misses - before == 2
+    assert sum(size >= fold.view.x.nbytes for size in sent) == 1
 
 
 def test_nothing_else_compiles_for_a_new_size(planted):

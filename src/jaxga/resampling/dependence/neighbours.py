@@ -145,7 +145,7 @@ def _blocks(
     differences = stretches[window:] - stretches[:-window]
     contrast[window : rows - window + 1] = (differences**2).mean(axis=1) / (2 * stretches.var())
     moves = np.diff(target) != 0 if classes else np.diff(normal_scores(target)) ** 2
-    merit = contrast + np.append(0, np.minimum(moves, 1))
+    merit = contrast + np.pad(np.minimum(moves, 1), (1, 0))
     wanted = max(rows / (4 * reach), min(rows / (1.5 * reach), 2 * FEWEST_BLOCKS), FEWEST_BLOCKS)
     cuts = []
     for start, end in zip([0, *ends], [*ends, rows], strict=True):
