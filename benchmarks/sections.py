@@ -141,8 +141,9 @@ def headline(effort: Effort) -> Iterator[Row]:
     y = X[:, 1] * X[:, 3] > 0
     every = (np.arange(1, 1024)[:, None] >> np.arange(10)) % 2 == 1
     options = {"preset": "paper", "epochs": effort.paper_epochs}
-    case = f"1,023 subsets x {effort.paper_epochs:,} epochs"
-    yield {"case": case} | _scored(X[:, :10], y, every[: 8 if effort.quick else None], 1, **options)
+    every = every[: 8 if effort.quick else None]
+    case = f"{len(every):,} subsets x {effort.paper_epochs:,} epochs"
+    yield {"case": case} | _scored(X[:, :10], y, every, 1, **options)
     count = 20 if effort.quick else 1000 if jax.default_backend() == "cpu" else 40_000
     masks = rng.random((count, 60)).argsort(axis=1) < 12
     yield {"case": "default jobs, 12 of 60 columns"} | _scored(X, y, masks, 3)
