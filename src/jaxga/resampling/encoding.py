@@ -42,10 +42,6 @@ class Encoder:
         return len(self.starts) - 1
 
     @cached_property
-    def gene_of_input(self) -> Int[np.ndarray, " inputs"]:
-        return np.repeat(np.arange(self.genes), np.diff(self.starts))
-
-    @cached_property
     def identities(self) -> Int[np.ndarray, " inputs"]:
         """A number for each input that follows from its column and level alone."""
         return (self.column + (self.level + 1) * limits.MAX_COLUMNS) % 2**31

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxga import arrays
 from jaxga.errors import JaxgaError
 from jaxga.resampling.dependence import copies, identifiers, neighbours
 from jaxga.resampling.dependence.profile import Profile, Units, codes_of, merged, profile_of
@@ -165,7 +166,7 @@ class _Finder:
 
     def runs(self) -> None:
         """Along the file, then along each id or date. A unit counts once, by its first row."""
-        firsts = np.sort(np.unique(self.units, return_index=True)[1])
+        firsts = arrays.firsts(self.units)
         measured = {n: c for n, c in self.aside.items() if not identifiers.is_counter(np.unique(c))}
         orders = {"the table's order": firsts} | {
             quote(name): firsts[np.argsort(column[firsts], kind="stable")]
