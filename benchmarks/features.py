@@ -8,6 +8,7 @@ rows, columns, population or generations of the first row.
 
 import argparse
 import json
+import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -83,8 +84,23 @@ CASES: list[tuple[str, Table, str, str | None]] = [
         "evolve --permutations 49",
         ASSESS.format("", ", permutations=49"),
     ),
+    ("linear", USUAL, f"{ONCE} --model linear", "GeneticSelector('linear').fit(X, y).result_"),
+    ("judge", USUAL, "evolve --judge boosting", ASSESS.format("", ", judge='boosting'")),
+    (
+        "costs",
+        USUAL,
+        "evolve --costs {costs} --budget 60",
+        ASSESS.format("costs=range(30), budget=60", ""),
+    ),
+    (
+        "stability",
+        USUAL,
+        "evolve --holdout 0.2 --stability 5",
+        ASSESS.format("", ", holdout=0.2, stability=5"),
+    ),
     ("report", USUAL, "evolve --out {out}", None),
     ("resume", USUAL, "evolve --out {out}", None),
+    ("predict", Table(1_000_000, 30), "predict {out}", None),
     ("correlation", Table(100_000, 500), "rank", "CorrelationSelector().fit(X, y).result_"),
     (
         "correlation",
@@ -108,6 +124,7 @@ X = pandas.read_csv(sys.argv[1]); y = X.pop("label")
 read = time.perf_counter() - began
 print(json.dumps({{"seconds": {}.provenance.seconds | {{"reading": read}}}}))
 """
+PREDICT = "import sys, pandas, jaxga; jaxga.load(sys.argv[2]).predict(pandas.read_csv(sys.argv[1]))"
 PANDAS = "import sys, pandas; X = pandas.read_csv(sys.argv[1]); X.corrwith(X.pop('label'))"
 
 
@@ -121,14 +138,31 @@ def split(run: Run) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", nargs="+", default=[""], help="words in the cases' names")
+    parser.add_argument(
+        "--only", nargs="+", default=[""], help="words in the cases' names or tables"
+    )
     wanted, rows = parser.parse_args().only, []
     with tempfile.TemporaryDirectory() as scratch:
+        costs = Path(scratch, "costs.csv")
+        costs.write_text("column,cost\n" + "".join(f"f{n},{n}\n" for n in range(USUAL.columns)))
         for name, table, line, expression in CASES:
-            if not any(word in name for word in wanted):
+            if not any(word in f"{name} {table}" for word in wanted):
                 continue
             path, cache = table.save(Path(scratch)), tempfile.mkdtemp(dir=scratch)
-            words = line.format(out=Path(scratch, "out")).split()
+            words = line.format(out=(out := Path(scratch, "out")), costs=costs).split()
+            if name == "predict":
+                run = jaxga_command(*words, path, JAX_COMPILATION_CACHE_DIR=cache)
+                assert run.output.count(b"\n") >= table.rows
+                rows.append(
+                    {
+                        "what": name,
+                        "table": str(table),
+                        "total": run.seconds,
+                        "MB": round(run.megabytes),
+                    }
+                )
+                rows[-1]["from Python"] = python("-c", PREDICT, path, out).seconds
+                continue
             run = jaxga_command(*words, path, "--json", JAX_COMPILATION_CACHE_DIR=cache)
             row = {"what": name, "table": str(table), **split(run), "MB": round(run.megabytes)}
             row["training share"] = row["training"] / sum(row[phase] for phase in PHASES)
@@ -137,6 +171,7 @@ def main() -> None:
             if name == "correlation":
                 row["pandas"] = python("-c", PANDAS, path).seconds
             rows.append(row)
+            print(row, file=sys.stderr, flush=True)
     for name, words in (("--help", ["--help"]), ("option error", ["evolve", "--pop", "1"])):
         rows.append({"what": name, "total": min(jaxga_command(*words).seconds for _ in range(5))})
     print(pd.DataFrame(rows).round(2).astype(object).fillna("").to_markdown(index=False))

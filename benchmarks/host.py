@@ -1,6 +1,6 @@
 """Time the host's part of a run, with a stand-in for a device that costs nothing.
 
-    python benchmarks/host.py [TABLE ...]
+    python benchmarks/host.py [TABLE ...] [--permutations N] [--scouts]
 
 Each run is made twice. The first trains for real, in chunks of the size that the GPU kernel takes,
 and keeps what every chunk returned. The second is timed, and is handed those answers, so its
@@ -27,11 +27,12 @@ from jaxga.engine import devices, programs
 from jaxga.engine.engine import Engine
 from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.paper.protocol import preset_named
+from jaxga.tables.convert import to_dataset
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.read import Table, read_table
 from jaxga.tables.roles import assign_roles
 
-REPEATS = 5
+REPEATS = 3
 
 
 @contextmanager
@@ -48,14 +49,16 @@ def stand_in(
         yield
 
 
-def run_seconds(dataset: Dataset, options: SearchOptions) -> tuple[float, int]:
+def run_seconds(
+    dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions, repeats: int
+) -> tuple[float, int]:
     """The host's seconds for `evolve`, and how many chunks it sent."""
     kept: dict[tuple, np.ndarray] = {}
 
     def answer(shape: programs.Shape, device: Any, pool: Any, jobs: np.ndarray) -> np.ndarray:
         key = shape, jobs[: np.count_nonzero(jobs[:, 0] >= 0)].tobytes()
         if key not in kept:
-            quick = replace(shape.learner, spell_out=True, unroll=1)
+            quick = replace(shape.learner, spell_out=not shape.learner.brief, unroll=1)
             program = programs.compile_program(
                 shape._replace(learner=quick), device, devices.TUNING["cpu"], 0, False
             )
@@ -65,12 +68,33 @@ def run_seconds(dataset: Dataset, options: SearchOptions) -> tuple[float, int]:
     def run() -> float:
         began = time.perf_counter()
         with setup.open_run(dataset, options, preset_named(options.preset)) as opened:
-            evolve(opened, dataset, options, AssessmentOptions())
+            evolve(opened, dataset, options, assessment)
         return time.perf_counter() - began
 
     with stand_in(answer):
         run()
-        return float(np.median([run() for _ in range(REPEATS)])), len(kept)
+        return float(np.median([run() for _ in range(repeats)])), len(kept)
+
+
+def scouting_seconds(columns: int) -> float:
+    """A whole run on 1,200 rows with every pair covered. No card is at hand to say what scouts and
+    networks would answer, so the stand-in gives random numbers."""
+    rng, answers = np.random.default_rng(0), dict[programs.Shape, np.ndarray]()
+
+    def answer(shape: programs.Shape, device: Any, pool: Any, jobs: np.ndarray) -> np.ndarray:
+        if shape not in answers:
+            kind = type(shape.readout).__name__
+            width = {"Score": 1, "TestOutputs": 2 * shape.layout.test_rows}.get(
+                kind, shape.learner.width
+            )
+            answers[shape] = rng.random((len(jobs), width), np.float32)
+        return answers[shape]
+
+    dataset = to_dataset(rng.normal(size=(1200, columns)), np.arange(1200) % 2)
+    options, began = SearchOptions(pair_coverage=0.99), time.perf_counter()
+    with stand_in(answer), setup.open_run(dataset, options, preset_named(None)) as opened:
+        evolve(opened, dataset, options, AssessmentOptions())
+    return time.perf_counter() - began
 
 
 def job_microseconds(masks_in_a_call: int, on_disk: bool) -> tuple[float, float]:
@@ -95,14 +119,31 @@ def job_microseconds(masks_in_a_call: int, on_disk: bool) -> tuple[float, float]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("tables", nargs="*", help="files to run `evolve` on, at its defaults")
+    parser.add_argument("--permutations", type=int, help="time this test on the tables instead")
+    parser.add_argument("--scouts", action="store_true", help="time 20,000 columns instead")
+    asked = parser.parse_args()
     gc.set_threshold(200_000)  # as the command does
-    main_job = Table(synthetic_table(), ()), SearchOptions(population=100, generations=1000)
-    runs = {"the main job": main_job}
-    runs |= {Path(p).name: (read_table(p), SearchOptions()) for p in parser.parse_args().tables}
     print("| what | host time |\n|---|---|")
+    if asked.scouts:
+        return print(f"| every pair of 20,000 columns | {scouting_seconds(20_000):.1f} s |")
+    runs = {Path(path).name: (read_table(path), SearchOptions()) for path in asked.tables}
+    assessment, repeats = AssessmentOptions(outer_folds=0, permutations=asked.permutations), 1
+    if not asked.permutations:
+        assessment, repeats = AssessmentOptions(), REPEATS
+        runs["the main job"] = (
+            Table(synthetic_table(), ()),
+            SearchOptions(population=100, generations=1000),
+        )
     for name, (table, options) in runs.items():
-        seconds, chunks = run_seconds(assign_roles(table).dataset, options)
+        seconds, chunks = run_seconds(
+            assign_roles(table, groups="none" if asked.permutations else None).dataset,
+            options,
+            assessment,
+            repeats,
+        )
         print(f"| {name} | {seconds:.2f} s, for {chunks:,} chunks |", flush=True)
+    if asked.permutations:
+        return None
     for count, on_disk in ((10_000, False), (10_000, True), (1000, False), (100, False)):
         new, stored = np.median([job_microseconds(count, on_disk) for _ in range(3)], axis=0)
         what = f"{count:,} masks a call" + ", with a checkpoint" * on_disk

@@ -1,34 +1,35 @@
 """Compare the subsets of jaxga, at its defaults, with those of other selectors.
 
-    python benchmarks/quality.py [FOLDER] [--only NAME ...] [--seed N] [--out FILE]
+    python benchmarks/quality.py [FOLDER] [--only NAME ...] [--methods NAME ...] [--out FILE]
 
-Each method chooses on 75% of a table. Two judges, a default `SVC` and jaxga's default network, are
-fitted on the chosen columns and tested on the other 25%. Each method has one core.
+Each method chooses on 75% of a table, or 700 rows, with one core. Three judges are fitted on the
+chosen columns and tested on other rows. A score is points of balanced accuracy over all columns.
 """
 
 import argparse
-import importlib.util
 import json
 import multiprocessing
 import os
-import sys
 import time
 import warnings
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from peers import PEERS, Ground
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
-from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from peers import CHOOSERS, RANKINGS, SLOW, Ground
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tables import Problem, built_in, from_folder
 
-MODULES = {"sklearn-genetic-opt": "sklearn_genetic", "Boruta": "boruta", "MultiSURF": "skrebate"}
-SMALL_ROWS = 1000
-LARGE_CELLS = 500_000
-SECONDS = {"usual": 5.0, "large": 30.0}
+MOST_TRAINING_ROWS = 700
+MOST_TEST_ROWS = 1500
+SHARES = {"an eighth": 8, "a quarter": 4}
+OURS = ("jaxga", "jaxga, size given")
 
 
 def folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) -> list[tuple]:
@@ -40,44 +41,67 @@ def folds(y: np.ndarray, groups: np.ndarray | None, count: int, seed: int) -> li
     return list(splitter.split(y, y, renumbered))
 
 
-def contest(task: tuple[Problem, int, list[str]]) -> list[dict]:
-    from jaxga import GeneticSelector, subset_scorer
+def split(problem: Problem, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """A table with known true columns keeps all its rows, which those take to show."""
+    y = problem.y
+    if problem.groups is not None or problem.true:
+        return folds(y, problem.groups, 4, seed)[0]
+    rows = min(len(y) * 3 // 4, MOST_TRAINING_ROWS)
+    train, test = train_test_split(
+        np.arange(len(y)), train_size=rows, stratify=y, random_state=seed
+    )
+    return train, test[:MOST_TEST_ROWS]
 
+
+def contest(task: tuple[Problem, int, list[str]]) -> list[dict]:
     warnings.simplefilter("ignore")
-    (problem, seed, methods), rows = task, []
-    X, y = problem.X, problem.y
-    train, test = folds(y, problem.groups, 4, seed)[0]
+    problem, seed, methods = task
+    X, y, (train, test) = problem.X, problem.y, split(problem, seed)
     groups = None if problem.groups is None else problem.groups[train]
     parts = [pd.get_dummies(X[[name]], dtype=float).to_numpy(float) for name in X]
     owner = np.repeat(np.arange(X.shape[1]), [part.shape[1] for part in parts])
     x = np.hstack(parts)
-    x = StandardScaler().fit(x[train]).transform(x)
-    seconds = SECONDS["large" if X.size > LARGE_CELLS else "usual"]
-    count = problem.true and len(problem.true)
-    ground = Ground(x[train], y[train], folds(y[train], groups, 3, seed), count, seconds, seed)
-    for method in methods:
-        began = time.perf_counter()
-        if method == "jaxga":
-            mask = GeneticSelector(n_jobs=1).fit(X.iloc[train], y[train], groups).support_
-        elif method == "true columns":
-            mask = X.columns.isin(problem.true)
+    x = np.nan_to_num(StandardScaler().fit(x[train]).transform(x))
+    ground = Ground(x[train], y[train], folds(y[train], groups, 3, seed), seed)
+    sizes = {name: max(round(X.shape[1] / share), 1) for name, share in SHARES.items()}
+
+    @cache
+    def judged(columns: frozenset[int]) -> float:
+        if not columns:
+            return 100 / len(np.unique(y[test]))
+        chosen, weights = x[:, np.isin(owner, list(columns))], {"class_weight": "balanced"}
+        judges = SVC(C=3, **weights), ground.forest(), LogisticRegression(max_iter=200, **weights)
+        said = (judge.fit(chosen[train], y[train]).predict(chosen[test]) for judge in judges)
+        return 100 * float(np.mean([balanced_accuracy_score(y[test], each) for each in said]))
+
+    def ours(size: int | None) -> np.ndarray:
+        from jaxga import GeneticSelector
+
+        selector = GeneticSelector(min_features=size, max_features=size, n_jobs=1)
+        return selector.fit(X.iloc[train], y[train], groups).get_support(indices=True)
+
+    def choices(method: str) -> Iterator[tuple[str, np.ndarray]]:
+        if method in RANKINGS:
+            order = pd.unique(owner[RANKINGS[method](ground)])
+            yield from ((name, order[:size]) for name, size in sizes.items())
+        elif method in CHOOSERS:
+            yield "its own", np.unique(owner[CHOOSERS[method](ground)])
+        elif method == OURS[0]:
+            yield "its own", ours(None)
         else:
-            mask = np.isin(np.arange(X.shape[1]), owner[PEERS[method](ground).astype(int)])
-        took, names = time.perf_counter() - began, X.columns[mask]
-        # With no columns, both judges can only answer with the commonest class.
-        guess = np.full(len(test), np.bincount(y[train]).argmax())
-        network = balanced_accuracy_score(y[test], guess)
-        if mask.any():
-            guess = SVC().fit(x[train][:, mask[owner]], y[train]).predict(x[test][:, mask[owner]])
-            with subset_scorer(X[names], y, cv=[(train, test)], n_jobs=1) as score:
-                network = score(np.ones(len(names)))[0]
-        rows.append(
-            {"table": problem.name, "seed": seed, "method": method, "seconds": took}
-            | {"svc": balanced_accuracy_score(y[test], guess), "network": network}
-            | {"accuracy": accuracy_score(y[test], guess), "columns": len(names)}
-            | {"true": int(names.isin(problem.true).sum()) if problem.true else None}
-        )
-    print(problem.name, seed, file=sys.stderr, flush=True)
+            yield from ((name, ours(size)) for name, size in sizes.items())
+
+    rows, everything = [], judged(frozenset(owner.tolist()))
+    for method in methods:
+        began, chosen = time.perf_counter(), dict(choices(method))
+        took = time.perf_counter() - began
+        rows += [
+            {"table": problem.name, "seed": seed, "method": method, "size": size, "seconds": took}
+            | {"points": judged(frozenset(columns.tolist())) - everything, "all": everything}
+            | {"columns": len(columns), "share": len(columns) / X.shape[1]}
+            | {"true": int(X.columns[columns].isin(problem.true or ()).sum())}
+            for size, columns in chosen.items()
+        ]
     return rows
 
 
@@ -87,61 +111,55 @@ def pin(cores: "multiprocessing.Queue[int]") -> None:
 
 
 def show(rows: pd.DataFrame) -> None:
-    measures = ["svc", "network", "accuracy", "columns", "seconds"]
-    means = rows.groupby(["table", "method"], sort=False)[measures].mean()
-
-    def wide(values: pd.Series) -> pd.DataFrame:
-        return values.unstack().reindex(index=rows.table.unique(), columns=rows.method.unique())
-
-    for judge in ("svc", "network"):
-        cells = means.apply(lambda m, j=judge: f"{m[j]:.3f} ({m['columns']:.0f})", axis=1)
-        print(f"\nBalanced accuracy (columns), judge: {judge}\n")
-        print(wide(cells).fillna("").to_markdown())
-    print("\nSeconds\n\n" + wide(means.seconds).to_markdown(floatfmt=".1f"))
-    ranks = {
-        judge: wide(means[judge].round(3))
-        .drop(columns="true columns", errors="ignore")
-        .rank(axis=1, ascending=False)
-        .mean()
-        for judge in measures[:3]
-    }
-    print("\nMean rank\n\n" + pd.DataFrame(ranks).T.to_markdown(floatfmt=".2f"))
-    ours = rows[(rows.method == "jaxga") & rows["true"].notna()]
-    print("\njaxga's true columns / all chosen, on each split\n")
+    for size, some in rows.groupby("size", sort=False):
+        means = some.groupby(["table", "method"], sort=False).mean(numeric_only=True)
+        cells = means.points.map("{:+.1f}".format)
+        if size == "its own":
+            cells += means["columns"].map(" ({:.0f})".format)
+        overall = means.groupby("method", sort=False)[["points", "share", "seconds"]].mean()
+        by_split = some.groupby(["method", "seed"]).points.mean()
+        overall["standard error"] = by_split.groupby("method").sem()
+        print(f"\nPoints over all columns. Size: {size}\n\n{cells.unstack().to_markdown()}")
+        print(f"\n{overall.to_markdown(floatfmt='.2f')}")
+    ours = rows[(rows.method == OURS[0]) & (rows["true"] > 0)]
     for name, splits in ours.groupby("table", sort=False):
-        print(
-            name, *(f"{t:.0f}/{c}" for t, c in zip(splits["true"], splits["columns"], strict=True))
-        )
+        found = (f"{t}/{c}" for t, c in zip(splits["true"], splits["columns"], strict=True))
+        print(f"{name}, jaxga's true columns / all chosen:", *found)
 
 
 def main() -> None:
+    usual = [method for method in (*OURS, *CHOOSERS, *RANKINGS) if method not in SLOW]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", nargs="?", type=Path, help="more tables to measure on")
+    parser.add_argument("folder", nargs="?", type=Path, help="default: bundled tables")
     parser.add_argument("--only", nargs="+", help="the tables' names")
-    parser.add_argument("--methods", nargs="+", default=["jaxga", *PEERS])
+    parser.add_argument("--methods", nargs="+", default=usual, choices=[*usual, *SLOW])
     parser.add_argument("--seed", type=int, default=1000, help="the first split's")
+    parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--out", type=Path, help="a JSON file for every split's result")
+    parser.add_argument("--out", type=Path, help="JSON lines. What is in it is not run again")
     options = parser.parse_args()
-    methods = [m for m in options.methods if importlib.util.find_spec(MODULES.get(m, "jaxga"))]
-    for missing in set(options.methods) - set(methods):
-        print(f"{missing} is not installed, and is left out.", file=sys.stderr)
-    problems = [*(from_folder(options.folder) if options.folder else ()), *built_in()]
+    saved = options.out.read_text() if options.out and options.out.exists() else ""
+    rows = [json.loads(line) for line in saved.splitlines()]
+    done = {(row["table"], row["seed"], row["method"]) for row in rows}
     tasks = [
-        (problem, options.seed + split, methods + ["true columns"] * bool(problem.true))
-        for problem in problems
+        (problem, seed, methods)
+        for problem in (from_folder(options.folder) if options.folder else built_in())
         if not options.only or problem.name in options.only
-        for split in range(10 if len(problem.y) <= SMALL_ROWS and not problem.true else 3)
+        for seed in range(options.seed, options.seed + options.splits)
+        if (methods := [m for m in options.methods if (problem.name, seed, m) not in done])
     ]
     context = multiprocessing.get_context("spawn")
     cores = context.Queue()
     for core in range(options.workers):
         cores.put(core)
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with context.Pool(options.workers, pin, (cores,)) as pool:
-        rows = [row for result in pool.imap(contest, tasks) for row in result]
-    if options.out:
-        options.out.write_text(json.dumps(rows, indent=1))
+    with (
+        context.Pool(options.workers, pin, (cores,)) as pool,
+        open(options.out or os.devnull, "a") as out,
+    ):
+        for result in pool.imap(contest, tasks):
+            rows += result
+            print(*map(json.dumps, result), sep="\n", file=out, flush=True)
     show(pd.DataFrame(rows))
 
 

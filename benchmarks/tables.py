@@ -12,7 +12,7 @@ from jaxga.tables.read import read_table
 from jaxga.tables.roles import assign_roles
 
 # What the public tables' own descriptions say: roles that no rule could guess, and true columns.
-# The selectors are never told the true columns, and only the peers that need it their number.
+# No selector is told the true columns, or their number.
 MADELON = "28 48 64 105 128 153 241 281 318 336 338 378 433 442 451 453 455 472 475 493"
 ROLES = {
     "musk": {"groups": "molecule"},
@@ -39,7 +39,7 @@ class Problem:
 
 def from_folder(folder: Path) -> Iterator[Problem]:
     """Every classification table in the folder. The judge is a classifier."""
-    for path in sorted(folder.iterdir()):
+    for path in sorted(filter(Path.is_file, folder.iterdir())):
         name = path.name.split(".")[0]
         roles = assign_roles(read_table(path), **ROLES.get(name, {}))
         data = roles.dataset

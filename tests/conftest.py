@@ -35,6 +35,14 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture
+def rank_promotion():
+    """As users have it, which flax's own layers need. The engine compiles on other threads."""
+    jax.config.update("jax_numpy_rank_promotion", "allow")
+    yield
+    jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture
 def planted():
     """A maker of tables whose label follows x0 + x1, and nothing else."""
 

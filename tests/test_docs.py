@@ -23,11 +23,16 @@ def blocks(page, language):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "(?:python|console)")], ids=lambda page: page.name
 )
+@pytest.mark.usefixtures("rank_promotion")
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(blocks(page, "python")), {})
-    for block in blocks(page, "console"):
+    names = {"__name__": "__main__"}
+    for language, block in re.findall(
+        r"^```(python|console)\n(.*?)^```", page.read_text("utf-8"), re.M | re.S
+    ):
+        if language == "python":
+            exec(block, names)
         for line, shown in re.findall(r"^\$ jaxga (.*)\n((?:[^$].*\n|\n)*)", block, re.M):
             done = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
             assert done.exit_code == 0, done.output
@@ -49,7 +54,7 @@ def test_links_lead_somewhere(page):
 def test_every_option_is_documented():
     flags = (ROOT / "docs" / "command-line.md").read_text("utf-8")
     for command in get_command(app).commands.values():
-        for option in command.params[1:]:
+        for option in (p for p in command.params if p.param_type_name == "option"):
             assert any(flag in flags for flag in option.opts + option.secondary_opts), option.name
     parameters = (ROOT / "docs" / "python.md").read_text("utf-8")
     assert [name for name in GeneticSelector().get_params() if f"`{name}`" not in parameters] == []

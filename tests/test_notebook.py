@@ -29,6 +29,7 @@ def test_the_notebook_runs_from_top_to_bottom(tmp_path):
     assert "1,023 networks x 5 epochs" in printed("job")
     assert "times as long" in printed("sequential")
     assert "held" in printed("assess").lower()
+    assert "RGB_2, RGB_4" in printed("module")
     for name in ("plot", "search"):
         assert sum("image/png" in output.get("data", ()) for output in cells[name].outputs) == 1
 

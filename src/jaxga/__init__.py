@@ -8,7 +8,8 @@ from typing import Any
 
 _HOMES = {
     "GeneticSelector": "selectors.genetic",
-    "assess": "selectors.genetic",
+    "assess": "selectors.assessment",
+    "load": "core.saving",
     "CorrelationSelector": "selectors.ranked",
     "MagnitudeSelector": "selectors.ranked",
     "subset_scorer": "selectors.scorer",

@@ -1,5 +1,10 @@
 """Growing arrays, and a hash table over them, for bookkeeping with no Python object an entry."""
 
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
 import numpy as np
 from jaxtyping import Int, UInt64
 
@@ -9,6 +14,12 @@ Ids = Int[np.ndarray, " keys"]
 
 _SLOTS_PER_KEY = 4
 """A lookup takes as many passes as its unluckiest key, so the table stays mostly empty."""
+T = TypeVar("T")
+U = TypeVar("U")
+
+_SAMPLE_CELLS = 5_000_000
+_THREAD_CELLS = 200_000_000
+"""Bounds the memory of the work that goes on at once."""
 
 
 def mixed(numbers: np.ndarray) -> Keys:
@@ -97,3 +108,17 @@ def firsts(keys: Keys) -> Ids:
     if (rising[1:] != rising[:-1]).all():
         return np.arange(len(keys))
     return np.sort(np.unique(keys, return_index=True)[1])
+
+
+def sample_of(rows: Ids, columns: int, most: int) -> Ids:
+    """Evenly spaced rows for a rough look: `most`, or as few as 300 of a very wide table."""
+    return rows[:: -(-len(rows) // int(np.clip(_SAMPLE_CELLS // columns, 300, most)))]
+
+
+def side_by_side(work: Callable[[T], U], items: Sequence[T], cells: int) -> list[U]:
+    """Each item's result. Threads pay where each works through many `cells` inside NumPy."""
+    threads = min(len(items), os.cpu_count() or 1, _THREAD_CELLS // max(cells, 1))
+    if threads < 2 or cells < _SAMPLE_CELLS:
+        return list(map(work, items))
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))

@@ -15,6 +15,9 @@ from jaxga.errors import JaxgaError
 
 Options = TypeVar("Options")
 
+COMPILED_MODELS = ("ann", "linear")
+TREE_MODELS = ("forest", "boosting")
+MODELS = (*COMPILED_MODELS, "svm", *TREE_MODELS)
 _NETWORK_ONLY = ("hidden", "epochs", "learning_rate", "weight_decay", "engine")
 
 
@@ -49,7 +52,7 @@ class NetworkOptions:
         "--lr", float, "Adam's rate. Default: 0.04, annealed.", low=0, open_ends=True
     )
     weight_decay: float | None = option(
-        "--weight-decay", float, "Default: 2 / training rows, at most 0.01.", low=0
+        "--weight-decay", float, "Default: chosen for each size, on the training rows.", low=0
     )
     scale: bool = option("--scale/--no-scale", bool, "Standardise the columns.", True)
     task: str | None = option(
@@ -77,7 +80,13 @@ class NetworkOptions:
 class ModelOptions(NetworkOptions):
     """What scores a subset."""
 
-    estimator: Any = option("--model", str, "The model.", "ann", choices=("ann", "svm"))
+    estimator: Any = option(
+        "--model",
+        str,
+        "What scores a subset. Default: ann, a small network.",
+        "ann",
+        choices=MODELS,
+    )
     _: KW_ONLY
     scoring: Any = option(
         "--metric", str,
@@ -88,13 +97,26 @@ class ModelOptions(NetworkOptions):
         "--positive", str,
         "The class that recall, precision and F1 are of. Default: 1 or true, else the last.",
     )  # fmt: skip
+    optimizer: Any = option(None, object, "For a flax module: an optax optimiser. Default: Adam.")
+    loss: Any = option(
+        None, object, "For a flax module: from outputs and targets to each row's loss."
+    )
     cv: Any = option(
         "--inner-folds", int, "Folds that score a subset. Default: 3.", low=2, high=100
     )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class SearchOptions(ModelOptions):
+class PairOptions:
+    pair_coverage: float | None = option(
+        "--pair-coverage", float,
+        "The share of column pairs to try together. Default: 0.99, as far as a budget reaches.",
+        low=0, high=1, open_ends=True,
+    )  # fmt: skip
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SearchOptions(PairOptions, ModelOptions):
     """How subsets are searched."""
 
     population: int | None = option(
@@ -118,10 +140,17 @@ class SearchOptions(ModelOptions):
     )  # fmt: skip
     min_features: int | None = option("--min-features", int, "The fewest to choose.", low=1)
     max_features: int | None = option("--max-features", int, "The most to choose.", low=1)
+    tolerance: float | None = option(
+        "--tolerance", float,
+        "Take the fewest columns that score within this of the best size. Default: its noise.",
+        low=0,
+    )  # fmt: skip
     keep: Sequence[str | int] | None = option("--keep", list, "Columns that every subset holds.")
     together: Sequence[Sequence[str | int]] | None = option(
-        None, list, "Lists of columns that are chosen as one."
+        "--together", list, "Columns that are chosen, and paid for, as one. Repeat it for others."
     )
+    costs: Any = option("--costs", str, "A table with each feature's name and cost: column, cost.")
+    budget: float | None = option("--budget", float, "The most that a subset may cost.", low=0)
     callback: Callable[[Any], object] | None = option(
         None, object, "Called with each generation's record. A true result ends the search."
     )
@@ -152,6 +181,14 @@ class AssessmentOptions(SplitOptions):
         "--permutations", int, "Repeat the search on this many shuffles, for a p-value.", 0,
         low=0, high=limits.MAX_PERMUTATIONS,
     )  # fmt: skip
+    stability: int = option(
+        "--stability", int, "Select on this many pairs of halves, to confirm columns.",
+        0, low=0, high=limits.MAX_STABILITY_PAIRS,
+    )  # fmt: skip
+    judge: Any = option(
+        "--judge", str, "The model that held-out scores come from. Default: the one that searches.",
+        choices=MODELS,
+    )  # fmt: skip
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -174,7 +211,7 @@ class RedundancyOptions:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class RankOptions(MagnitudeOptions, RedundancyOptions):
+class RankOptions(PairOptions, MagnitudeOptions, RedundancyOptions):
     method: str = option(
         "--method", str, "What orders the columns.", "correlation",
         choices=("correlation", "magnitude", "scout"),
@@ -200,6 +237,11 @@ class ReproduceOptions:
     checkpoint: str | PathLike | None = _as_in_model_options("checkpoint")
 
 
+def is_module(estimator: object) -> bool:
+    """Whether it is a flax linen module."""
+    return not isinstance(estimator, type) and all(hasattr(estimator, n) for n in ("init", "apply"))
+
+
 def as_options(kind: type[Options], source: object, **more: Any) -> Options:
     """Options of this kind, with the values of whichever of them `source` has."""
     shared = {name: getattr(source, name) for name in specs_of(kind) if hasattr(source, name)}
@@ -221,13 +263,25 @@ def check(options: Any, *, flags: bool = False) -> None:
     for name, value in given.items():
         if problem := _problem(name, value, specs[name]):
             raise JaxgaError(f"{shown[name]} must be {problem}, not {value!r}.")
-    clashes = [("outer_folds", "holdout")]
+    if "budget" in given and "costs" not in given:
+        raise JaxgaError(f"{shown['budget']} needs {shown['costs']}.")
+    module = is_module(given.get("estimator"))
+    if not module and (own := sorted({"optimizer", "loss"} & {*given})):
+        raise JaxgaError(f"{own[0]} is for a flax module, which the estimator is not.")
+    if given.get("method", "scout") != "scout" and "pair_coverage" in given:
+        raise JaxgaError(f"{shown['pair_coverage']} needs {shown['method']} scout.")
+    if "optimizer" in given and (own := sorted({"learning_rate", "weight_decay"} & {*given})):
+        raise JaxgaError(f"Your optimizer has its own settings, so leave {own[0]} out.")
+    clashes = [("outer_folds", "holdout"), ("preset", "tolerance"), ("preset", "pair_coverage")]
     if given.get("min_features", 0) > given.get("max_features", float("inf")):
         clashes.append(("min_features", "max_features"))
+    if given.get("outer_folds") == 0:
+        clashes.append(("outer_folds", "judge"))
     if given.get("search") == "exhaustive":
         clashes += [("search", name) for name in options.genetic_options]
     if given.get("estimator", "ann") != "ann" and isinstance(options, SearchOptions):
-        clashes += [("estimator", name) for name in _NETWORK_ONLY if given.get(name) != "auto"]
+        unused = _NETWORK_ONLY[: 1 if module or given["estimator"] == "linear" else None]
+        clashes += [("estimator", name) for name in unused if given.get(name) != "auto"]
     for first, second in clashes:
         if first in given and second in given:
             raise JaxgaError(
@@ -237,8 +291,9 @@ def check(options: Any, *, flags: bool = False) -> None:
 
 def _problem(name: str, value: Any, spec: Spec) -> str | None:
     """What the value should have been, if it is not."""
-    if name == "estimator" and hasattr(value, "fit"):
-        return None
+    if name in ("estimator", "judge") and not isinstance(value, str):
+        usable = is_module(value) or (hasattr(value, "fit") and not isinstance(value, type))
+        return None if usable else "a model's name, a scikit-learn estimator or a flax linen module"
     if name in ("cv", "outer_folds", "random_state") and not isinstance(value, Real | str):
         return None
     if spec.choices:

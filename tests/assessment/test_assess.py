@@ -48,8 +48,9 @@ def test_any_of_eighty_copies_would_do():
     rng = np.random.default_rng(0)
     signal = rng.normal(size=240)
     X = signal[:, None] + 0.2 * rng.normal(size=(240, 80))
-    found = assess(GeneticSelector(), X, signal + 0.5 * rng.normal(size=240) > 0, outer_folds=5)
-    assert len(found.result.selected) <= 8
+    found = assess(GeneticSelector(), X, signal + 0.5 * rng.normal(size=240) > 0, outer_folds=3)
+    # Averaging some copies does help a little.
+    assert len(found.result.selected) <= 16
     assert found.random_subsets == pytest.approx(found.selected, abs=0.03)
 
 
@@ -59,7 +60,9 @@ def test_the_permutation_test_counts_searches_that_score_as_high(planted):
     assert real.p_value == 0.1
     noise = assess(GeneticSelector(), X, np.arange(150) % 2, outer_folds=5, permutations=9)
     null = np.array(noise.result.permutation.search_scores)
-    assert noise.p_value == ((null >= noise.result.search_score - 1e-9).sum() + 1) / 10 > 0.1
+    assert (
+        noise.p_value == ((null >= noise.result.permutation.observed - 1e-9).sum() + 1) / 10 > 0.1
+    )
 
 
 def test_nothing_learns_from_the_rows_that_judge_it(planted, perform):

@@ -22,7 +22,7 @@ def errors_of(errors, groups=None, **splits):
         Resampler(), MAE, to_dataset(Y[:, None], Y, groups=groups), SplitOptions(**splits)
     )
     outputs = [(Y + errors(index))[test][None, None] for index, (_, test) in enumerate(plan.splits)]
-    return score_series(MAE, plan, outputs), plan
+    return score_series(MAE, plan, outputs)[0], plan
 
 
 def test_where_folds_differ_the_interval_is_nadeau_and_bengios():

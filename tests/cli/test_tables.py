@@ -70,7 +70,7 @@ def test_the_reduced_table_keeps_the_text_of_its_cells(save, tmp_path):
     assert ",1.1,01234," in reduced.read_text()
 
 
-@pytest.mark.parametrize("name", folder.OUTPUTS)
+@pytest.mark.parametrize("name", [name for name in folder.OUTPUTS[:10] if name != "model.zip"])
 @pytest.mark.parametrize("role", ["table", "test", "neither"])
 def test_a_users_file_stops_the_run_before_the_work(save, tmp_path, name, role):
     mine, table = save(name), save()
@@ -88,7 +88,8 @@ def test_only_jaxgas_own_files_move(save, tmp_path, checksums, first):
     table, out = save(), tmp_path / "out"
     run(*first, table, "--out", out)
     if not checksums:
-        (out / ".jaxga-written").unlink()
+        for name in (".jaxga-written", *folder.OUTPUTS[6:]):  # as version 0.1.0 left it
+            (out / name).unlink(missing_ok=True)
     before = contents(out)
     with pytest.raises(JaxgaError, match="would replace the table"):
         run("rank", out / "reduced.csv", "--out", out)

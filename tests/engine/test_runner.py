@@ -137,7 +137,7 @@ class Batch(NamedTuple):
 class RidgeLearner:
     width: int
     method = Method("xla", "float32")
-    operations = 1000
+    operations, brief = 1000, False
 
     def memory(self, test_rows):
         return 0
@@ -154,7 +154,7 @@ class RidgeLearner:
 
 
 class Ridges:
-    identity, versions, balanced = "ridge", (), False
+    identity, versions, balanced, in_place = "ridge", (), False, False
 
     def schedule(self, fold):
         return Batch(1, fold.capacity)

@@ -107,7 +107,12 @@ def test_table_4_agrees_with_scikit_learn(result, opened):
 
 def test_both_accuracies_are_those_of_one_network(opened):
     fold, job = all_columns(opened, DATASET)
-    right = opened.model.refit(fold, job.seed[0]).outputs(fold.view.x[:3].T)[0].argmax(axis=0) == Y
+    right = (
+        opened.model.refit(fold, np.arange(3), job.seed[0], 0)
+        .outputs(fold.view.x[:3].T)[0]
+        .argmax(axis=0)
+        == Y
+    )
     expected = [right[rows].mean() for rows in split_of(opened)]
     assert accuracies(opened, [fold], job)[0] == pytest.approx(expected)
 

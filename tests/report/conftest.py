@@ -9,8 +9,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from jaxga.assessment.columns import ColumnEvidence
+from jaxga.assessment.curve import CurvePoint
 from jaxga.assessment.held_out import FoldResult, HeldOut
 from jaxga.assessment.permutation import PermutationTest
+from jaxga.assessment.predictions import GroupScore, Predictions
+from jaxga.assessment.stability import Stability
 from jaxga.core.results import Evolution, Provenance, ScoredSubset
 from jaxga.report.files import write_files
 from jaxga.search.search import Generation
@@ -95,6 +99,7 @@ def evolution(provenance):
         FoldResult(["=1+1", "$x$"], 0.95, 0.79, 0.72, 0.5, 0.6),
     ]
     frequency = {"=1+1": 1.0, "<script>": 0.5, "温度": 0.5, "$x$": 0.5}
+    shares = np.array([[0.9, 0.2, 0.4, 0.3], [0.1, 0.8, 0.6, 0.7]])
     return Evolution(
         features=NAMES,
         rows=12,
@@ -124,12 +129,23 @@ def evolution(provenance):
             frequency,
             folds,
             0,
+            [CurvePoint(1, 0.6, 0.5, 0.7, ["$x$"]), CurvePoint(5, 0.71, 0.6, 0.8, NAMES)],
         ),
-        permutation=PermutationTest(0.25, "among rows", [0.6, 0.65, 0.62]),
+        permutation=PermutationTest(0.25, "among rows", [0.6, 0.65, 0.62], 0.912),
         best_by_size=[subsets[0], subsets[2]],
         rankings={"correlation": [0.1, -0.4, 0.0, 0.2, -0.3]},
         history=[Generation(1, 0.55, 1, 0.5, 2.5, 2), Generation(2, 0.912, 3, 0.7, 1.5, 4)],
         subsets=subsets,
         interrupted=False,
         provenance=provenance,
+        columns=[ColumnEvidence("=1+1", 1.0, 0.5, 0.123, ["[bold]"])],
+        stability=Stability(0.7, {"<script>": 1.0, "$x$": 0.25}, ["<script>"], 0.4, 0.75, 4),
+        predictions=Predictions(
+            *np.array([[0, 1, 2, 3], [1] * 4, [1, 1, 2, 2], [0, 1, 0, 1], [0, 1, 1, 1], [1] * 4]),
+            ("<b>yes", "=no"),
+            shares,
+            np.log(shares),
+            "accuracy",
+            [GroupScore("<u>a", 2, 1.0), GroupScore("b", 2, 0.5)],
+        ),
     )

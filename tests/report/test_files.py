@@ -18,7 +18,17 @@ from jaxga.tables.roles import assign_roles
 
 def test_the_files_of_a_search(write, evolution, frame):
     report = write(evolution)
-    assert report.files == set(OUTPUTS)
+    assert {"figure-curve.svg", "figure-roc.svg", "methods.txt"} < report.files < set(OUTPUTS)
+    assert report.rows("predictions.csv")[3] == ["2", "1", "2", "<b>yes", "'=no", "0.4", "0.6"]
+    paragraph = (report.folder / "methods.txt").read_text()
+    for fact in (
+        "0.800 (95% interval 0.750 to 0.850)",
+        "2 folds",
+        "p = 0.25",
+        "JAX 0.1.2",
+        "seed 3",
+    ):
+        assert fact in paragraph
     source = (report.folder / "result.json").read_text()
     assert source.startswith('{\n  "format_version": 1,')
     assert json.loads(source)["selected"] == evolution.selected
@@ -48,10 +58,15 @@ def test_the_page_leads_with_the_verdict_and_keeps_names_as_text(write, evolutio
         "+0.090 (95% interval +0.040 to +0.140)",
         "0.800selected 0.710all columns",
         "Selected 3 of 5 columns: <script> =1+1 温度",
-        "Search score: 0.912",
-        "[bold]",
-        "Search score against held-out score",
+        "How many columns?",
+        "0.500 to 0.700 $x$",
+        "=1+1 100% 0.123 [bold]",
+        "Confirmed: <script> 100%",
+        "<b>yes 1 1 2 50%",
+        "<u>a 2 1.000",
         "p = 0.25",
+        "Search score: 0.912",
+        "Search score against held-out score",
         "'<b>yes' (6)",
         "jax 0.1.2",
     ]
@@ -59,13 +74,15 @@ def test_the_page_leads_with_the_verdict_and_keeps_names_as_text(write, evolutio
     assert places == sorted(places)
     assert page.text.index("0.912") > page.text.index("The search")
     assert not {"script", "link"} & set(page.tags)
-    assert [address[:18] for address in page.addresses] == ["data:image/svg+xml"] * 5
+    assert [address[:18] for address in page.addresses] == ["data:image/svg+xml"] * 9
 
 
 def test_an_exhaustive_search_without_assessment(write, evolution):
     bare = {"held_out": None, "permutation": None, "history": [], "generations": 0, "rankings": {}}
-    report = write(replace(evolution, search="exhaustive", **bare))
-    assert report.files == set(OUTPUTS) - {"history.csv"}
+    report = write(
+        replace(evolution, search="exhaustive", stability=None, predictions=None, **bare)
+    )
+    assert not {"history.csv", "predictions.csv", "figure-curve.svg"} & report.files
     assert "on the built-in synthetic table No verdict No held-out score" in report.page.text
     assert len(report.page.addresses) == 1
 
@@ -100,7 +117,7 @@ def test_a_huge_search_makes_a_small_page(write, evolution):
     rankings = {"correlation": rng.normal(size=20_000).tolist()}
     huge = {"features": names, "selected": names[:9000], "subsets": subsets, "history": history}
     report = write(replace(evolution, rankings=rankings, **huge))
-    assert (report.folder / "report.html").stat().st_size < 400_000
+    assert (report.folder / "report.html").stat().st_size < 500_000
     assert "and 8,940 more" in report.page.text
     assert "The first 30 of 20,000" in report.page.text
     assert len(report.rows("subsets.csv")) == 100_001
@@ -124,7 +141,13 @@ def test_the_files_of_a_ranking(write, provenance, held_out):
     steps = [AblationStep([], 0.7), AblationStep(["温度"], 0.75)]
     ablation = Ablation("r2", held_out, "5 outer folds", steps)
     report = write(Ranking("magnitude", 12, entries, None, ablation, provenance))
-    assert report.files == {"result.json", "report.html", "ranking.csv", "reduced.csv"}
+    assert report.files == {
+        "figure-ablation.svg",
+        "result.json",
+        "report.html",
+        "ranking.csv",
+        "reduced.csv",
+    }
     assert report.rows("ranking.csv")[1:3] == [
         ["1", "'=1+1", "-0.5", "0.25", ""],
         ["2", "<script>", "0.4", "0.125", "'=1+1"],

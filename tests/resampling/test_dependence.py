@@ -206,3 +206,12 @@ def test_a_wild_target_is_named_and_left_out_but_a_long_tail_is_not():
     assert "row 17 (9999)" in found.findings[0]
     tails = [np.exp(2 * rng.normal(size=300)) for _ in range(50)] + [y * (rng.random(300) < 0.01)]
     assert not any(without_wild_targets(to_dataset(X, tail)).findings for tail in tails)
+
+
+def test_a_rare_class_that_is_one_tight_cluster_can_still_be_split():
+    rng, subject = np.random.default_rng(0), np.arange(300) // 5
+    X = rng.normal(size=(60, 12))[subject] + 0.05 * rng.normal(size=(300, 12))
+    shuffled, y = rng.permutation(300), np.where(subject == 0, 2, subject % 2)
+    groups = with_dependence(to_dataset(X[shuffled], y[shuffled])).groups
+    assert len({*groups[y[shuffled] == 2]}) == 5
+    assert len({*groups}) == 64

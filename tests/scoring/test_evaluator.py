@@ -53,7 +53,8 @@ def test_other_libraries_or_instructions_reuse_nothing(
 def test_64_bit_jax_runs_and_reuses_nothing_and_stored_traces_change_nothing(command, tmp_path):
     def evolve(*more, **variables):
         line = "evolve", "--json", "--max-features", 1, "--outer-folds", 0, "--metric", "log_loss"
-        done = command(*line, *more, env={"XDG_CACHE_HOME": str(tmp_path)} | variables)
+        cache = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+        done = command(*line, *more, env=cache | variables)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
@@ -63,7 +64,7 @@ def test_64_bit_jax_runs_and_reuses_nothing_and_stored_traces_change_nothing(com
     assert wide["search_score"] == pytest.approx(first["search_score"], abs=0.01)
     assert first["engine"] in ("xla", "fused")
     assert first["precision"] == {"xla": "float32", "fused": "float16"}[first["engine"]]
-    traces = list(tmp_path.glob("jaxga/traces/*"))
+    traces = list(tmp_path.glob("traces/*"))
     stored, without = evolve(), evolve(JAX_ENABLE_COMPILATION_CACHE="false")
     for trace in traces:
         trace.write_bytes(trace.read_bytes()[:-9])

@@ -1,6 +1,7 @@
 """The search alone, answered by formulas: it does not know that there is no model."""
 
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,15 +21,20 @@ def hits(genes):
     return 0.5 + 0.1 * len(TRUE & genes)
 
 
-def run_all(scores, space=None, noise=0.0, plain=False, regular=None, **settings):
+def run_all(scores, space=None, noise=0.0, plain=False, regular=None, path=(), **settings):
     """One search for each formula. Returns them, and the (genes, fold) that they asked for."""
     space, searches, asked = space or Space.of(16, None, None), [], set()
+    hints = Hints.none(space)
+    if path:
+        hints = replace(hints, path=np.array([*path, *np.setdiff1d(hints.path, path)]))
+    if not plain:  # Without a path that knows, the search must prove whatever it finds.
+        hints = replace(hints, fold_paths=np.tile(hints.path, (9, 1)), chance=0.5, pass_folds=3)
     for index, folds in enumerate(regular or [3] * len(scores)):
         history = []
-        searches.append(Search(Hints.none(space.genes), 100 * index, folds, 9, history.append))
+        searches.append(Search(hints, 100 * index, folds, history.append))
         searches[-1].history = history
 
-    def answer(subset, fold):
+    def answer(subset, fold, shrinkage):
         genes, (index, fold) = subset[subset >= 0], divmod(int(fold), 100)
         asked.add((tuple(genes.tolist()), fold))
         luck = np.random.default_rng([zlib.crc32(genes), fold]).normal() if noise else 0
@@ -97,7 +103,7 @@ def test_every_scheme_finds_the_optimum(selection, plain):
 
 
 def test_within_noise_the_smaller_subset_wins_but_not_under_the_papers_rules():
-    assert winner(run(hits, noise=0.02)[0]) == TRUE
+    assert winner(run(hits, noise=0.02, path=[5, 2, 11])[0]) == TRUE
     assert winner(run(hits, noise=0.02, plain=True)[0]) > TRUE
 
 

@@ -2,31 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from jaxga.assessment.intervals import (
-    Interval,
-    Series,
-    interval,
-    rank_series,
-    score_series,
-    tail_share,
-)
-from jaxga.assessment.plan import Plan
+from jaxga.assessment.curve import CurvePoint, curve_of
+from jaxga.assessment.intervals import Series, interval, rank_series
+from jaxga.assessment.judge import Judge, Tested
+from jaxga.assessment.predictions import Predictions, predictions_of
 from jaxga.assessment.verdict import margin_of, verdict
-from jaxga.engine.jobs import Jobs
 from jaxga.errors import JaxgaError
 from jaxga.progress import OnWork
-from jaxga.resampling.seeds import model_seeds, stream
-from jaxga.scoring.chance import blind_outputs
-from jaxga.scoring.evaluator import Evaluator, ScoringModel
-from jaxga.scoring.metrics import Outputs
-from jaxga.scoring.pooling import perfect_score
-from jaxga.search.search import Search
+from jaxga.search.ladder import Choice, Pick
 from jaxga.search.space import Space
-from jaxga.subsets import Subsets, from_masks, joined, subsets_of, whole
 from jaxga.tables.dataset import Dataset
 
 RANDOM_SUBSETS = 5
@@ -67,120 +55,81 @@ class HeldOut:
     """For each column that was ever chosen, the share of outer folds that chose it."""
     folds: list[FoldResult]
     failed_fits: int
+    curve: list[CurvePoint] = field(default_factory=list)
 
 
-class Judge:
-    """The model on the outer folds. It is made early, so that its programs compile meanwhile."""
+def assess_choices(
+    judge: Judge,
+    dataset: Dataset,
+    space: Space,
+    final: Choice,
+    outer: Sequence[Choice],
+    rng: np.random.Generator,
+    on_work: OnWork,
+) -> tuple[HeldOut, Predictions]:
+    """`outer` has a choice from the training rows of each split of the judge's plan."""
+    plan, chance = judge.plan, judge.chance
+    tested = judge.test([[c.chosen, c.whole] for c in outer], lambda share: on_work(share / 4))
+    _refuse_failures(judge, tested, outer)
+    draws = judge.test([_random_like(c.chosen, space, rng) for c in outer], spread=False)
+    (selected, every), random = tested.series, Series.mean_of(draws.series)
+    signals = _has_signal(judge, tested, 0), _has_signal(judge, tested, 1)
+    score, gain = judge.score(selected, any(signals)), interval(selected - every, plan)
+    span = judge.perfect - chance.mean
+    hope = max(judge.lead(selected).high, every.mean - chance.mean) / span if span > 0 else 0.0
+    margin = margin_of(judge.metric, chance.mean)
+    names = [dataset.names_of(choice.chosen.genes) for choice in outer]
+    counts = Counter(name for chosen in names for name in chosen)
+    table = np.stack([each.by_fold for each in (selected, every, chance, random)], axis=1)
+    held_out = HeldOut(
+        selected=selected.mean,
+        selected_low=score.low,
+        selected_high=score.high,
+        all_features=every.mean,
+        no_features=chance.mean,
+        random_subsets=random.mean,
+        gain=gain.mean,
+        gain_low=gain.low,
+        gain_high=gain.high,
+        margin=margin,
+        verdict=verdict(gain, signals, hope, margin),
+        splits=plan.description,
+        frequency={name: count / len(outer) for name, count in counts.most_common()},
+        folds=[
+            FoldResult(chosen, choice.search_score, *row)
+            for chosen, choice, row in zip(names, outer, table.tolist(), strict=True)
+        ],
+        failed_fits=int(tested.failed.sum() + draws.failed.sum()),
+        curve=curve_of(
+            judge, dataset, space, final, outer, any(signals), lambda s: on_work((1 + 3 * s) / 4)
+        ),
+    )
+    return held_out, predictions_of(judge, dataset, [each[:1] for each in tested.outputs])
 
-    def __init__(
-        self,
-        evaluator: Evaluator,
-        model: ScoringModel,
-        dataset: Dataset,
-        plan: Plan,
-        space: Space,
-        seed: int,
-    ) -> None:
-        self.model, self.dataset, self.plan, self.space = model, dataset, plan, space
-        self.seed, self.model_seed = seed, int(model_seeds(seed, "refit", 1)[0])
-        expected = len(plan.folds) * (2 + RANDOM_SUBSETS)
-        self.evaluation = evaluator.on(model.predicting, plan.folds, expected)
-        self.evaluation.runner.expect([len(plan.folds[0].view.encoder.column)])
 
-    def held_out(self, searches: Sequence[Search], on_work: OnWork) -> HeldOut:
-        """`searches` have finished, one on the training rows of each split of the plan."""
-        metric, plan = self.model.metric, self.plan
-        subsets = self._subsets(searches)
-        _, blind = blind_outputs(metric, plan.folds, plan.pooled)
-        outputs, failed = self._predictions(subsets, blind, on_work)
+def _random_like(winner: Pick, space: Space, rng: np.random.Generator) -> list[Pick]:
+    masks = space.draw(np.full(RANDOM_SUBSETS, len(winner.genes)), np.ones(space.genes), rng)
+    return [Pick(tuple(np.flatnonzero(mask).tolist()), winner.shrinkage) for mask in masks]
 
-        def series(jobs: slice, spread: bool = True) -> Series:
-            inputs = None
-            if metric.custom:
-                inputs = [f.test_inputs(s[jobs]) for f, s in zip(plan.folds, subsets, strict=True)]
-            return score_series(
-                metric, plan, [each[jobs] for each in outputs], inputs, spread=spread
-            )
 
-        selected, every, random = (
-            series(slice(1)),
-            series(slice(1, 2)),
-            series(slice(2, None), False),
-        )
-        chance, perfect = score_series(metric, plan, blind), perfect_score(metric, plan.folds)
-        span = perfect - chance.mean
-        step = abs(span) / plan.fewest_units
+def _refuse_failures(judge: Judge, tested: Tested, outer: Sequence[Choice]) -> None:
+    """A failed fit scores as no columns, which must not pass for a finding."""
 
-        def has_signal(job: int, own: Series) -> bool:
-            if interval(own - chance, plan, step).low > 0:
-                return True
-            # A few large values of a regression target can hide any gain in its score.
-            ranks = self.dataset.classes is None and rank_series(plan, [o[job:] for o in outputs])
-            return bool(ranks and interval(ranks, plan).low > 0)
+    def cause(fold: int, pick: Pick) -> str | None:
+        return judge.model.failure(judge.plan.folds[fold], np.array(pick.genes), judge.seed)
 
-        signals = has_signal(0, selected), has_signal(1, every)
-        tail = max(selected.mean - chance.mean, 0) * tail_share(plan) * metric.relative
-        lead, gain = (
-            interval(selected - chance, plan, step + tail),
-            interval(selected - every, plan),
-        )
-        score = interval(selected, plan, step + tail)
-        if metric.relative and not any(signals):
-            # Folds share R2's denominator, so one with large targets scores low under any model.
-            score = Interval(*(chance.mean + bound for bound in lead))
-        hope = max(lead.high, every.mean - chance.mean) / span if span > 0 else 0.0
-        margin = margin_of(metric, chance.mean)
-        names = [self.dataset.names_of(search.genes) for search in searches]
-        counts = Counter(name for chosen in names for name in chosen)
-        table = np.stack([each.by_fold for each in (selected, every, chance, random)], axis=1)
-        return HeldOut(
-            selected=selected.mean,
-            selected_low=score.low,
-            selected_high=score.high
-            if metric.custom
-            else min(score.high, max(perfect, score.mean)),
-            all_features=every.mean,
-            no_features=chance.mean,
-            random_subsets=random.mean,
-            gain=gain.mean,
-            gain_low=gain.low,
-            gain_high=gain.high,
-            margin=margin,
-            verdict=verdict(gain, signals, hope, margin),
-            splits=plan.description,
-            frequency={name: count / len(searches) for name, count in counts.most_common()},
-            folds=[
-                FoldResult(chosen, search.score, *row)
-                for chosen, search, row in zip(names, searches, table.tolist(), strict=True)
-            ],
-            failed_fits=failed,
-        )
+    winners, wholes = (np.flatnonzero(failed).tolist() for failed in tested.failed.T)
+    if wholes and (why := cause(wholes[0], outer[0].whole)):
+        raise JaxgaError(f"The model failed on all columns, which the verdict needs. {why}")
+    if 2 * len(winners) > len(outer) and (why := cause(winners[0], outer[winners[0]].chosen)):
+        raise JaxgaError(f"The judge failed on the columns that most folds chose. {why}")
 
-    def _subsets(self, searches: Sequence[Search]) -> list[Subsets]:
-        """For each fold: its winner, all columns, and random subsets of the winner's size."""
-        space, rng, subsets = self.space, stream(self.seed, "random subsets"), []
-        for search in searches:
-            sizes = np.full(RANDOM_SUBSETS, len(search.genes))
-            random = from_masks(space.draw(sizes, np.ones(space.genes), rng))
-            subsets.append(joined([subsets_of([search.genes]), whole(space.genes), random]))
-        return subsets
 
-    def _predictions(
-        self, subsets: list[Subsets], blind: list[Outputs], on_work: OnWork
-    ) -> tuple[list[Outputs], int]:
-        """Each fold's, and how many fits failed. Those have learnt nothing, and answer blind."""
-        folds, outputs, failed = self.plan.folds, [], 0
-        which = np.arange(len(folds)).repeat(2 + RANDOM_SUBSETS)
-        results = self.evaluation.results(Jobs.of(joined(subsets), which, self.model_seed), on_work)
-        for fold, own, guess in zip(folds, np.split(results, len(folds)), blind, strict=True):
-            said = np.array(self.model.predicting.read(own, fold))
-            lost = ~np.isfinite(said).all(axis=(1, 2))
-            everything = np.arange(self.space.genes)
-            if lost[1] and (cause := self.model.failure(fold, everything, self.model_seed)):
-                raise JaxgaError(
-                    f"The model failed on all columns, which the verdict needs. {cause}"
-                )
-            said[lost] = np.tile(guess[0], (said.shape[1] // guess.shape[1], 1))
-            outputs.append(said)
-            failed += int(lost.sum())
-        return outputs, failed
+def _has_signal(judge: Judge, tested: Tested, pick: int) -> bool:
+    plan = judge.plan
+    if interval(tested.series[pick] - judge.chance, plan, judge.step).low > 0:
+        return True
+    if plan.folds[0].classes is not None:
+        return False
+    # A few large values of a regression target can hide any gain in its score.
+    return interval(rank_series(plan, [each[pick:] for each in tested.outputs]), plan).low > 0

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
 
 from jaxga.assessment.plan import Plan
-from jaxga.resampling.folds import Side
+from jaxga.resampling.folds import Labels, Side
 from jaxga.scoring.metrics import Metric, Outputs
 from jaxga.scoring.pooling import pooled, scorable
 
@@ -38,6 +39,14 @@ class Series:
         ]
         return Series(self.mean - other.mean, self.by_fold - other.by_fold, left_out)
 
+    @classmethod
+    def mean_of(cls, several: Sequence["Series"]) -> "Series":
+        left_out = [
+            np.mean(each, axis=0) for each in zip(*(s.left_out for s in several), strict=True)
+        ]
+        by_fold = np.mean([series.by_fold for series in several], axis=0)
+        return cls(float(np.mean([series.mean for series in several])), by_fold, left_out)
+
 
 def score_series(
     metric: Metric,
@@ -46,30 +55,33 @@ def score_series(
     inputs: Sequence | None = None,
     *,
     spread: bool = True,
-) -> Series:
-    """`outputs` has each fold's answers. Several models' on one fold are averaged."""
-    by_fold = np.full(len(plan.folds), np.nan)
+) -> list[Series]:
+    """`outputs` has each fold's answers, from as many models as there are series to be."""
+    models = len(outputs[0])
+    by_fold = np.full((len(plan.folds), models), np.nan)
     for index, fold in enumerate(plan.folds):
         if not plan.pooled or (scorable(metric, fold) and metric.formula is not None):
-            by_fold[index] = metric.on_fold(outputs[index], fold, inputs and inputs[index]).mean()
+            by_fold[index] = metric.on_fold(outputs[index], fold, inputs and inputs[index])
     wholes, left_out = [], []
     for number, members in enumerate(plan.repeats):
         labels = pooled([plan.folds[index] for index in members])
         answers = np.concatenate([outputs[index] for index in members], axis=-1)
         if plan.pooled:
-            wholes.append(metric.on_fold(answers, labels).mean())
+            wholes.append(metric.on_fold(answers, labels))
         if spread and number < _JACKKNIFE_REPEATS:
+            left_out.append(_jackknife(plan, members, partial(_on_some, metric, answers, labels)))
+    means = np.mean(wholes if plan.pooled else by_fold, axis=0).tolist()
+    return [
+        Series(means[m], by_fold[:, m], [each.reshape(-1, models)[:, m] for each in left_out])
+        for m in range(models)
+    ]
 
-            def score(rows: np.ndarray, labels=labels, answers=answers) -> float:  # type: ignore[no-untyped-def]
-                some = replace(labels, test=Side(*(array[rows] for array in labels.test)))
-                return (
-                    metric.on_fold(answers[:4][..., rows], some).mean()
-                    if scorable(metric, some)
-                    else np.nan
-                )
 
-            left_out.append(_jackknife(plan, members, score))
-    return Series(float(np.mean(wholes if plan.pooled else by_fold)), by_fold, left_out)
+def _on_some(metric: Metric, answers: Outputs, labels: Labels, rows: np.ndarray) -> np.ndarray:
+    some = replace(labels, test=Side(*(array[rows] for array in labels.test)))
+    if not scorable(metric, some):
+        return np.full(len(answers), np.nan)
+    return metric.on_fold(answers.compress(rows, axis=-1), some)
 
 
 def rank_series(plan: Plan, outputs: Sequence[Outputs]) -> Series:
@@ -97,7 +109,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 
 def _jackknife(
-    plan: Plan, members: Sequence[int], statistic: Callable[[np.ndarray], float]
+    plan: Plan, members: Sequence[int], statistic: Callable[[np.ndarray], Any]
 ) -> np.ndarray:
     part = plan.part_of_row[np.concatenate([plan.splits[index].test for index in members])]
     parts = np.unique(part)

@@ -10,9 +10,10 @@ from jaxga.resampling.seeds import stream
 from jaxga.resampling.splits import units_of
 from jaxga.tables.dataset import Dataset
 
-_WAVE = 32
-_WAVE_CELLS = 50_000_000
-"""Searches advance in waves, as many at once as these two bounds allow."""
+ENOUGH = 20
+"""Once this many shuffles have reached the true labels' score, the p-value is clearly large."""
+_WAVE_CELLS = 10_000_000
+"""Bounds the shuffled targets that are held at once."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class PermutationTest:
     shuffled: str
     """How labels were shuffled: among rows, among or within groups, or by rotation in time."""
     search_scores: list[float]
+    observed: float
+    """What they are compared with: the best search score on the true labels."""
 
 
 def shuffle_target(dataset: Dataset, rng: np.random.Generator) -> tuple[Dataset, str]:
@@ -83,10 +86,17 @@ def permutation_test(
     seed: int,
     on_work: OnWork,
 ) -> PermutationTest:
-    """p = (b + 1) / (N + 1), where b of the N searches reach the `observed` search score."""
-    wave = int(np.clip(_WAVE_CELLS // dataset.values.size, 1, _WAVE))
+    """p = (b + 1) / (N + 1), where b of the N searches reach the `observed` search score.
+
+    If `ENOUGH` have reached it after L searches, the test ends with p = b / L. That is Besag and
+    Clifford's (1991) sequential p-value, which is exact.
+    """
     scores: list[float] = []
-    while len(scores) < permutations:
+    reached = np.zeros(0, int)
+    while len(scores) < permutations and len(reached) < ENOUGH:
+        # About as many as it should take to end the test.
+        wave = (ENOUGH - len(reached)) * (len(scores) + 1) // (len(reached) + 1)
+        wave = min(wave, max(_WAVE_CELLS // dataset.rows, 1), max(len(scores), ENOUGH), 100)
         numbers = range(permutations)[len(scores) :][:wave]
 
         def report(share: float, numbers: range = numbers) -> None:
@@ -94,5 +104,9 @@ def permutation_test(
 
         shuffles = [shuffle_target(dataset, stream(seed, "shuffle", number)) for number in numbers]
         scores += search_scores([shuffled for shuffled, _ in shuffles], report)
-    reached = sum(score >= observed - 1e-6 * abs(observed) for score in scores)
-    return PermutationTest((reached + 1) / (permutations + 1), shuffles[0][1], scores)
+        reached = np.flatnonzero(np.array(scores) >= observed - 1e-6 * abs(observed))
+    p_value = (len(reached) + 1) / (permutations + 1)
+    if len(reached) >= ENOUGH:
+        scores = scores[: reached[ENOUGH - 1] + 1]
+        p_value = ENOUGH / len(scores)
+    return PermutationTest(p_value, shuffles[0][1], scores, observed)

@@ -9,7 +9,16 @@ from dataclasses import replace
 
 import typer
 
-from jaxga.cli.options import OwnSplitOptions, RunOptions, TableOptions, with_options
+from jaxga.cli.options import (
+    FileOptions,
+    Folder,
+    NewTable,
+    OwnSplitOptions,
+    RunOptions,
+    Table,
+    TableOptions,
+    with_options,
+)
 from jaxga.cli.terminal import say
 from jaxga.errors import JaxgaError
 from jaxga.options import (
@@ -36,7 +45,7 @@ app = typer.Typer(
 @app.command()
 @with_options
 def evolve(
-    table: str | None,
+    table: Table,
     reading: TableOptions,
     search: SearchOptions,
     assessment: AssessmentOptions,
@@ -46,15 +55,24 @@ def evolve(
     """Search for a subset of columns, then measure it on rows that the search never saw."""
     from jaxga.cli.command import column_list, start
 
-    with start(table, reading, own, run, search.task) as command:
+    with start(table, reading, own, run, search.task, search.costs) as command:
         from jaxga.core import evolve as core
 
         keep = column_list(search.keep, command.dataset.names)
         command.refuse_copies_of_target(keep)
-        search = replace(search, keep=keep or None, checkpoint=command.checkpoint)
+        search = replace(
+            search,
+            keep=keep or None,
+            together=search.together
+            and [column_list([each], command.dataset.names) for each in search.together],
+            costs=None if search.costs is None else command.costs(search.costs),
+            checkpoint=command.checkpoint,
+        )
         try:
             with command.open(search) as opened:
-                result = core.evolve(opened, command.dataset, search, assessment)
+                result = core.evolve(
+                    opened, command.dataset, search, assessment, refitted=bool(run.out)
+                )
         except core.Interrupted as stop:
             command.show(stop.result)
             raise
@@ -63,8 +81,17 @@ def evolve(
 
 @app.command()
 @with_options
+def predict(folder: Folder, table: NewTable, reading: FileOptions) -> None:
+    """Apply a saved model to new rows, and print its predictions as CSV."""
+    from jaxga.cli.predict import predict_table
+
+    predict_table(folder, table, reading)
+
+
+@app.command()
+@with_options
 def rank(
-    table: str | None,
+    table: Table,
     reading: TableOptions,
     ranking: RankOptions,
     model: ModelOptions,
@@ -87,7 +114,7 @@ def rank(
 @app.command()
 @with_options
 def reproduce(
-    table: str | None, reading: TableOptions, options: ReproduceOptions, run: RunOptions
+    table: Table, reading: TableOptions, options: ReproduceOptions, run: RunOptions
 ) -> None:
     """Run every experiment of the paper, with the paper's figures beside ours."""
     from jaxga.cli.command import start

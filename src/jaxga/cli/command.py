@@ -15,6 +15,7 @@ from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions
 from jaxga.report import folder
 from jaxga.stopwatch import timed
+from jaxga.tables.costs import read_costs
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.guess import copies_of_target
 from jaxga.tables.names import find_columns, listing, quote
@@ -56,6 +57,9 @@ class Command:
 
         return open_run(self.dataset, options, preset_named(options.preset), self.connections)
 
+    def costs(self, source: str) -> dict[str, float]:
+        return read_costs(source, self.dataset.names, list(self.roles.frame.columns))
+
     def refuse_copies_of_target(self, keep: Sequence[str]) -> None:
         """A search would find only the column that is the target itself, unless it is kept."""
         names = self.dataset.names
@@ -95,8 +99,9 @@ def start(
     own: OwnSplitOptions,
     run: RunOptions,
     task: str | None,
+    costs: str | None = None,
 ) -> Iterator[Command]:
-    _set_up_jax()
+    set_up_jax()
     with ExitStack() as stack, timed("starting"):
         # JAX takes most of a second to import, which reading the table hides.
         importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "jax")
@@ -115,7 +120,7 @@ def start(
         if hosts.index == 0:
             connections = Connections(display, hosts)
             if run.out:
-                inputs = [Path(name).expanduser() for name in (table, own.test) if name]
+                inputs = [Path(name).expanduser() for name in (table, own.test, costs) if name]
                 stack.enter_context(folder.claim(run.out, inputs))
             say(f"Using {table or SYNTHETIC}.", *roles.summary, "")
         yield Command(table or SYNTHETIC, roles, run, connections, display)
@@ -149,7 +154,7 @@ def _read(
     )
 
 
-def _set_up_jax() -> None:
+def set_up_jax() -> None:
     """The command owns its process, so it may set what the library never touches."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "jaxga")

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,12 +13,16 @@ from jaxga.options import Spec, check, option, specs_of
 
 
 @dataclass(kw_only=True)
-class TableOptions:
+class RoleOptions:
     target: str | None = option("--target", str, "The column to predict.")
     groups: str | None = option(
         "--groups", str, "The column whose rows belong together, such as a subject, or 'none'."
     )
     drop: list[str] | None = option("--drop", list, "Columns that are not features.")
+
+
+@dataclass(kw_only=True)
+class FileOptions:
     sheet: str | None = option("--sheet", str, "The sheet of a workbook.")
     decimal: str | None = option(
         "--decimal", str, "The decimal mark, where a file is ambiguous.", choices=(".", ",")
@@ -26,6 +30,11 @@ class TableOptions:
     header: bool | None = option(
         "--header/--no-header", bool, "Whether the first row names the columns, where unclear."
     )
+
+
+@dataclass(kw_only=True)
+class TableOptions(FileOptions, RoleOptions):
+    pass
 
 
 @dataclass(kw_only=True)
@@ -63,30 +72,38 @@ Table = Annotated[
         "Default: the built-in synthetic table.",
     ),
 ]
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The --out folder of `jaxga evolve`.")]
+NewTable = Annotated[
+    str, typer.Argument(metavar="TABLE", help="The rows to predict; - is standard input.")
+]
 
 
 def with_options(command: Callable[..., None]) -> Callable[..., None]:
     """Let typer see the fields of a command's option classes as its parameters.
 
-    The command takes the table, then one parameter for each class of options.
+    The command takes its arguments, then one parameter for each class of options.
     """
-    groups = [parameter.annotation for parameter in inspect.signature(command).parameters.values()]
+    own = inspect.signature(command).parameters.values()
+    arguments = [parameter for parameter in own if not is_dataclass(parameter.annotation)]
     offered = {
         group: {name: spec for name, spec in specs_of(group).items() if spec.flag}
-        for group in groups[1:]
+        for group in [parameter.annotation for parameter in own if parameter not in arguments]
     }
 
-    def wrapper(table: str | None, **given: Any) -> None:
+    def wrapper(**given: Any) -> None:
         parts = [
             group(**{name: _parse(given[name], spec) for name, spec in specs.items()})
             for group, specs in offered.items()
         ]
         for part in parts:
             check(part, flags=True)
-        command(table, *parts)
+        command(*(given[argument.name] for argument in arguments), *parts)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
-    parameters = [inspect.Parameter("table", keyword, default=None, annotation=Table)] + [
+    parameters = [
+        each.replace(kind=keyword, default=None if each.annotation is Table else each.empty)
+        for each in arguments
+    ] + [
         inspect.Parameter(f.name, keyword, default=f.default, annotation=_annotation(specs[f.name]))
         for group, specs in offered.items()
         for f in fields(group)

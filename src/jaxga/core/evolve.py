@@ -1,22 +1,29 @@
 """Search for a subset on every row, and measure the procedure on rows that it never saw."""
 
-import math
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from jaxga.assessment.held_out import HeldOut, Judge
-from jaxga.assessment.permutation import PermutationTest, permutation_test
+from jaxga.assessment.columns import column_evidence
+from jaxga.assessment.held_out import assess_choices
+from jaxga.assessment.judge import Judge
+from jaxga.assessment.permutation import permutation_test
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.examine import examined
-from jaxga.core.results import Evolution, ScoredSubset, positive_of, provenance
-from jaxga.core.selection import Procedure, Selection
-from jaxga.core.setup import Run, kept_names, make_procedure, with_genes
+from jaxga.assessment.stability import halves_of, stability_of, trimmed
+from jaxga.core.constraints import Constraints, with_genes
+from jaxga.core.describe import described
+from jaxga.core.examine import as_taken, examined, without_constants
+from jaxga.core.judging import reshrunk
+from jaxga.core.predictor import Predictor, refit
+from jaxga.core.results import Evolution, provenance
+from jaxga.core.selection import Selection, in_waves
+from jaxga.core.setup import Run, make_procedure
 from jaxga.options import AssessmentOptions, SearchOptions, check
 from jaxga.progress import OnWork, reporter
-from jaxga.ranking.survey import Survey
-from jaxga.search.archive import SCORED, Archive
-from jaxga.search.search import Generation
+from jaxga.ranking.stand_ins import find_stand_ins
+from jaxga.resampling.seeds import model_seeds, stream
+from jaxga.search.ladder import Choice
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
 
@@ -30,114 +37,150 @@ class Interrupted(KeyboardInterrupt):
 
 
 def evolve(
-    run: Run, dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions
+    run: Run,
+    dataset: Dataset,
+    options: SearchOptions,
+    assessment: AssessmentOptions,
+    *,
+    refitted: bool = False,
 ) -> Evolution:
-    return evolve_and_table(run, dataset, options, assessment)[0]
-
-
-def evolve_and_table(
-    run: Run, dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions
-) -> tuple[Evolution, Dataset]:
-    """With the dataset as the run used it."""
+    """With `refitted`, the result holds a model of the selected columns, fitted on every row."""
     check(assessment)
-    keep, assessed = kept_names(dataset, options), _assessed(run, dataset, assessment)
-    dataset = with_genes(dataset, options)
-    dataset = examined(run, dataset, keep, splits=assessed or run.preset.examines)
-    procedure, history = make_procedure(run, dataset, options, keep), list[Generation]()
-    held_out: HeldOut | None = None
-    permutation: PermutationTest | None = None
-    judge, interrupted = None, False
     with timed("preparing") as seconds:
-        problems = []
-        if assessed:
-            plan = plan_splits(run.resampler, run.model.metric, dataset, assessment)
-            judge = Judge(run.evaluator, run.model, dataset, plan, procedure.space, run.seed)
-            for split, fold in zip(plan.splits, plan.folds, strict=True):
-                problems.append(procedure.inner_folds(dataset, split.train, fold.view))
-        problems.insert(0, procedure.inner_folds(dataset, dataset.usable_rows))
-        selection = Selection(procedure, problems, run.on_progress, history)
+        study = _Study(run, dataset, options, assessment)
         try:
-            selection.run()
-            search, *outer = selection.searches
-            if judge:
-                held_out = judge.held_out(outer, reporter(run.on_progress, "assessing"))
-            if assessment.permutations:
-                permutation = permutation_test(
-                    lambda tables, on_work: _search_scores(procedure, tables, on_work),
-                    dataset,
-                    search.score,
-                    assessment.permutations,
-                    run.seed,
-                    reporter(run.on_progress, "permuting"),
-                )
+            study.select()
+            study.assess()
+            study.permute()
+            study.repeat_on_halves()
+            if refitted:
+                study.found["predictor"] = study.refit()
         except KeyboardInterrupt:
-            if not selection.searches or selection.searches[0].best < 0:
+            if not study.selection.searches or study.selection.searches[0].best < 0:
                 raise
-            interrupted = True
-    search, survey = selection.searches[0], next(iter(selection.surveys), None)
-    archive, entries = search.archive, search.archive.entries(search.place)
-    subsets = _scored(dataset, archive, entries)
-    best_by_size = archive.best_by_size(entries[archive.status[entries] == SCORED])
-    result = Evolution(
-        features=list(dataset.names),
-        rows=len(dataset.usable_rows),
-        selected=dataset.names_of(search.genes),
-        metric=run.model.metric.name,
-        positive=positive_of(run, dataset),
-        findings=list(dataset.findings),
-        search_score=search.score,
-        search="exhaustive" if procedure.strategy.exhaustive else "genetic",
-        generations=len(history),
-        subsets_evaluated=len(subsets),
-        subsets_failed=sum(subset.status == "failed" for subset in subsets),
-        folds_skipped=problems[0].skipped,
-        search_rows=len(problems[0].rows),
-        pair_coverage=survey.scouting.pair_coverage if survey and survey.scouting else None,
-        held_out=held_out,
-        permutation=permutation,
-        best_by_size=_scored(dataset, archive, best_by_size),
-        rankings=_rankings(dataset, survey),
-        history=history,
-        subsets=subsets,
-        interrupted=interrupted,
-        provenance=provenance(
-            run, seconds, options, assessment, search_settings=procedure.strategy
-        ),
-    )
-    if interrupted:
+            study.found["interrupted"] = True
+    origin = provenance(run, seconds, options, assessment, search_settings=study.procedure.strategy)
+    origin.settings["keep"] = list(study.keep) or None
+    result = replace(described(study.selection, origin), **study.found)
+    if result.interrupted:
         raise Interrupted(result)
-    return result, dataset
+    return result
 
 
-def _assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:
+@dataclass
+class _Study:
+    """The steps of a run. Each adds fields of the result to `found`."""
+
+    run: Run
+    given: Dataset
+    options: SearchOptions
+    assessment: AssessmentOptions
+    found: dict = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        run, assessment, constraints = (
+            self.run,
+            self.assessment,
+            Constraints.of(self.given, self.options),
+        )
+        assessed = _is_assessed(run, self.given, assessment)
+        dataset = with_genes(self.given, self.options)
+        if not run.model.in_place:
+            dataset = without_constants(dataset, constraints.keep, self.options.min_features or 1)
+        dataset = examined(run, dataset, constraints.keep, splits=assessed or run.preset.examines)
+        self.dataset = self.judged = as_taken(run, dataset)
+        self.judging = run.judged_by(assessment.judge, self.options)
+        if self.judging is not run:
+            self.judged = as_taken(self.judging, dataset)
+        self.keep, plan, pairs = constraints.keep, None, assessment.stability
+        self.halves = halves_of(self.dataset, pairs, run.seed) if pairs else []
+        if assessed:
+            plan = plan_splits(self.judging.resampler, run.model.metric, self.judged, assessment)
+        others = (
+            (len(plan.splits) if plan else 0) + assessment.permutations + 2 * assessment.stability
+        )
+        self.procedure = make_procedure(run, self.dataset, constraints, 1 + others)
+        self.judge, problems = None, [self.procedure.inner_folds(self.dataset, dataset.usable_rows)]
+        if plan:
+            seed = int(model_seeds(run.seed, "refit", 1)[0])
+            self.judge = Judge(run.evaluator, self.judging.model, plan, seed)
+            for split, fold in zip(plan.splits, plan.folds, strict=True):
+                view = fold.view if self.judging is run else None
+                problems.append(self.procedure.inner_folds(self.dataset, split.train, view))
+        self.selection = Selection(self.procedure, problems, run.on_progress, history=[])
+
+    def select(self) -> None:
+        self.selection.run()
+        self.choices: Sequence[Choice] = [search.choice for search in self.selection.searches]
+        judging, problems = self.judging, self.selection.problems
+        if judging is not self.run and judging.model.shrinks:
+            procedure = replace(self.procedure, model=judging.model, resampler=judging.resampler)
+            problems = [
+                procedure.inner_folds(problem.dataset, problem.rows) for problem in problems
+            ]
+            self.choices = reshrunk(
+                judging.evaluator, judging.model, problems, self.choices, judging.seed
+            )
+
+    def assess(self) -> None:
+        run, dataset, (final, *outer) = self.run, self.dataset, self.choices
+        if self.judge:
+            self.found["held_out"], self.found["predictions"] = assess_choices(
+                self.judge,
+                dataset,
+                self.procedure.space,
+                final,
+                outer,
+                stream(run.seed, "random subsets"),
+                reporter(run.on_progress, "assessing"),
+            )
+        stand_ins, winners = find_stand_ins(dataset, final.chosen.genes), [c.chosen for c in outer]
+        self.found["columns"] = column_evidence(dataset, stand_ins, self.judge, winners)
+
+    def permute(self) -> None:
+        procedure = replace(self.procedure, settles=False)
+
+        def top_scores(tables: Sequence[Dataset], on_work: OnWork) -> list[float]:
+            searches = in_waves(
+                procedure, tables, lambda t: procedure.inner_folds(t, t.usable_rows), on_work
+            )
+            return [search.top_score for search in searches]
+
+        if self.assessment.permutations:
+            self.found["permutation"] = permutation_test(
+                top_scores,
+                self.dataset,
+                self.selection.searches[0].top_score,
+                self.assessment.permutations,
+                self.run.seed,
+                reporter(self.run.on_progress, "permuting"),
+            )
+
+    def repeat_on_halves(self) -> None:
+        if self.halves:
+            run, dataset, procedure = self.run, self.dataset, self.procedure
+            searches = in_waves(
+                procedure,
+                self.halves,
+                lambda rows: procedure.inner_folds(dataset, rows),
+                reporter(run.on_progress, "repeating on halves"),
+            )
+            ranked = [s.hints.path[np.isin(s.hints.path, s.genes)].tolist() for s in searches]
+            chosen = trimmed(ranked, dataset.gene_count)
+            self.found["stability"] = stability_of(dataset, chosen, procedure.space.forced)
+
+    def refit(self) -> Predictor:
+        """The judge, since the held-out scores are its own."""
+        model, resampler, chosen = (
+            self.judging.model,
+            self.judging.resampler,
+            self.choices[0].chosen,
+        )
+        names = self.dataset.names_of(chosen.genes)
+        return refit(model, resampler, self.judged, self.given, names, chosen.shrinkage)
+
+
+def _is_assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:
     if dataset.test_rows or assessment.outer_folds not in (None, 0) or assessment.holdout:
         return True
-    return assessment.outer_folds is None and run.preset.assess
-
-
-def _search_scores(procedure: Procedure, tables: Sequence[Dataset], on_work: OnWork) -> list[float]:
-    problems = [procedure.inner_folds(table, table.usable_rows) for table in tables]
-    selection = Selection(
-        procedure, problems, lambda news: on_work(news.share * (news.stage == "searching"))
-    )
-    selection.run()
-    return [search.score for search in selection.searches]
-
-
-def _scored(dataset: Dataset, archive: Archive, entries: np.ndarray) -> list[ScoredSubset]:
-    described = []
-    for entry in entries.tolist():
-        score, status = float(archive.estimate[entry]), "scored"
-        if score == -math.inf or archive.status[entry] != SCORED:
-            score, status = math.nan, "failed" if score == -math.inf else "dropped"
-        described.append(ScoredSubset(dataset.names_of(archive.genes(entry)), score, status))
-    return described
-
-
-def _rankings(dataset: Dataset, survey: Survey | None) -> dict[str, list[float]]:
-    by_gene = {}
-    if survey:
-        by_gene["correlation"] = survey.correlation
-        if survey.scouting:
-            by_gene["scout"] = survey.scouting.score
-    return {name: scores[dataset.gene_of_column].tolist() for name, scores in by_gene.items()}
+    return assessment.outer_folds is None and (run.preset.assess or assessment.judge is not None)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from jaxga.resampling.dependence.find import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.seeds import stream
 from jaxga.resampling.splits import Split, thin
+from jaxga.scoring.evaluator import OwnEstimator
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
 
@@ -37,25 +37,31 @@ def examined(
         found = dataset.found_groups or dataset.order is not order
         if found and not isinstance(run.resampler.cv, int | float):
             dataset = replace(dataset, findings=(*dataset.findings, _OWN_SPLITS))
-        if dataset.source is not None and not _wants_source(run, dataset):
-            dataset = replace(dataset, source=None)
     for finding in dataset.findings[known:] if run.evaluator.hosts.index == 0 else ():
         logger.warning("%s", finding)
     return dataset
 
 
-def _wants_source(run: Run, dataset: Dataset) -> bool:
-    """The user's own estimator is tried on a few rows, among them some with empty cells."""
-    recipe: Any = getattr(run.model, "recipe", None)
-    if recipe is None or not recipe.own:
-        return False
-    from jaxga.models.estimators import task_of
+def without_constants(dataset: Dataset, keep: Collection[str], fewest: int) -> Dataset:
+    """As the command reads a table, so that both interfaces search the same columns."""
+    values = dataset.values[:, : dataset.rows - dataset.test_rows]
+    useful = np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1)
+    genes = np.unique(dataset.gene_of_column[useful | np.isin(dataset.names, list(keep))])
+    if len(genes) < fewest:
+        return dataset
+    return dataset.only(np.flatnonzero(np.isin(dataset.gene_of_column, genes)))
 
+
+def as_taken(run: Run, dataset: Dataset) -> Dataset:
+    """With the user's own columns only if the run's model takes those, and not encoded ones.
+
+    The user's estimator is tried on a few rows, among them some with empty cells.
+    """
+    coded = replace(dataset, source=None)
+    if dataset.source is None or not isinstance(run.model, OwnEstimator) or not run.model.own:
+        return coded
     rows = dataset.usable_rows
     holed = rows[np.isnan(dataset.values.min(axis=0))[rows]][:10]
     rows = np.union1d(thin(dataset, rows, _TRIAL_ROWS, stream(run.seed, "trial"))[0], holed)
-    given, encoded = (
-        task_of(run.resampler.folds(each, [Split(rows, rows)])[0], np.arange(dataset.gene_count), 0)
-        for each in (dataset, replace(dataset, source=None))
-    )
-    return recipe.wants_given_columns(given, encoded)
+    folds = (run.resampler.folds(each, [Split(rows, rows)])[0] for each in (dataset, coded))
+    return dataset if run.model.wants_given_columns(*folds) else coded

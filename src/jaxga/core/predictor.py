@@ -15,8 +15,23 @@ from jaxga.resampling.splits import Split
 from jaxga.scoring.evaluator import Fitted, ScoringModel
 from jaxga.scoring.formulas import log_probabilities
 from jaxga.scoring.metrics import Outputs
-from jaxga.tables.convert import recode
+from jaxga.tables.convert import positions_in, recode
 from jaxga.tables.dataset import Dataset, cells_of
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What `jaxga predict` needs to know of the training run."""
+
+    metric: str | None = None
+    positive: int | None = None
+    """The position of the positive class."""
+    target: str | None = None
+    ids: Sequence[str] = ()
+    """The columns that named a row, its group or its time."""
+    decimal: str | None = "."
+    unnamed: int = 0
+    """If the table had no header, how many columns it had."""
 
 
 @dataclass(frozen=True)
@@ -28,37 +43,76 @@ class Predictor:
     model: Fitted
     given: bool = False
     """Whether the model takes the user's columns as they are."""
+    gives_probabilities: bool = True
+    origin: Origin = Origin()
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that the model needs."""
+        return [self.like.names[column] for column in self.columns]
+
+    @property
+    def classes_(self) -> np.ndarray:
+        if self.like.classes is None:
+            raise AttributeError("A regression has no classes_.")
+        return np.array(self.like.classes)
 
     def predict(self, X: Any) -> np.ndarray:
+        """`X` is a frame with the `features`, in any order, or an array of all the columns."""
         outputs = self._outputs(X, "labels")[0]
-        if self.like.classes is None:
-            return outputs[0]
-        return np.array(self.like.classes)[outputs.argmax(axis=0)]
+        return outputs[0] if self.like.classes is None else self.classes_[outputs.argmax(axis=0)]
 
-    def probabilities(self, X: Any) -> Float[np.ndarray, "rows classes"]:
-        if self.like.classes is None:
-            raise JaxgaError("A regression has no probabilities.")
+    def predict_proba(self, X: Any) -> Float[np.ndarray, "rows classes"]:
+        if self.like.classes is None or not self.gives_probabilities:
+            kind = "A regression" if self.like.classes is None else "This model"
+            raise JaxgaError(f"{kind} has no probabilities.")
         return np.exp(log_probabilities(self._outputs(X, "probabilities"))[0].T)
 
+    def encoded(self, values: Float[np.ndarray, "chosen rows"]) -> Float[np.ndarray, "rows inputs"]:
+        return self.encoder.transform(values, np.arange(values.shape[1]), np.float64)[:-1].T
+
     def _outputs(self, X: Any, needs: str) -> Outputs:
-        """`X` has all the columns of the training table."""
+        columns = self.columns.tolist()
         if self.given:
-            return self.model.outputs(cells_of(X, self.columns, axis=1), needs)
-        values = recode(X, self.like, self.columns.tolist())
-        x = self.encoder.transform(values, np.arange(values.shape[1]), np.float64)
-        return self.model.outputs(x[:-1].T, needs)
+            chosen = cells_of(X, np.array(positions_in(X, self.like, columns)), axis=1)
+            return self.model.outputs(chosen, needs)
+        return self.model.outputs(self.encoded(recode(X, self.like, columns)), needs)
+
+
+def rowless(names: Sequence[str], levels: Sequence[Any], classes: Any) -> Dataset:
+    return Dataset(np.empty((len(names), 0)), tuple(names), tuple(levels), np.empty(0), classes)
 
 
 def refit(
-    model: ScoringModel, resampler: Resampler, dataset: Dataset, like: Dataset, names: Sequence[str]
+    model: ScoringModel,
+    resampler: Resampler,
+    dataset: Dataset,
+    like: Dataset,
+    names: Sequence[str],
+    shrinkage: int,
 ) -> Predictor:
     """On these columns of `dataset`, which is what a run made of the user's table, `like`."""
-    chosen = replace(dataset.only(np.flatnonzero(np.isin(dataset.names, names))), genes=None)
-    rows = dataset.usable_rows
+    rows, metric, wanted = dataset.usable_rows, model.metric, np.isin(dataset.names, names)
+    chosen = replace(dataset.only(np.flatnonzero(wanted)), genes=None)
     (fold,) = resampler.folds(chosen, [Split(rows, rows[:0])])
-    fitted = model.refit(fold, int(model_seeds(resampler.seed, "refit", 1)[0]))
-    like = Dataset(
-        np.empty((len(like.names), 0)), like.names, like.levels, np.empty(0), like.classes
+    trained_on, genes = fold, np.arange(len(chosen.names))
+    if model.in_place:
+        (trained_on,) = resampler.folds(replace(dataset, genes=None), [Split(rows, rows[:0])])
+        genes = np.flatnonzero(wanted)
+    fitted = model.refit(
+        trained_on, genes, int(model_seeds(resampler.seed, "refit", 1)[0]), shrinkage
     )
-    columns = np.flatnonzero(np.isin(like.names, names))
-    return Predictor(like, columns, fold.view.encoder, fitted, dataset.source is not None)
+    used = np.isin(like.names, names)
+    # The levels of other columns are the user's data too, and the model has no need of them.
+    levels = [own if is_used else None for own, is_used in zip(like.levels, used, strict=True)]
+    return Predictor(
+        rowless(like.names, levels, like.classes),
+        np.flatnonzero(used),
+        fold.view.encoder,
+        fitted,
+        dataset.source is not None,
+        model.gives_probabilities,
+        Origin(
+            None if metric.custom else metric.name, metric.positive if metric.of_one_class else None
+        ),
+    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxga.assessment.plan import plan_splits
-from jaxga.core.examine import examined
+from jaxga.core.examine import as_taken, examined
 from jaxga.core.results import (
     Ablation,
     AblationStep,
@@ -16,11 +16,12 @@ from jaxga.core.results import (
 )
 from jaxga.core.setup import Run
 from jaxga.engine.jobs import Jobs
+from jaxga.engine.runner import CompiledModel
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, RankOptions, SplitOptions, check
 from jaxga.progress import OnWork, reporter
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
-from jaxga.ranking.magnitude import MagnitudeModel, by_gene
+from jaxga.ranking.magnitude import Magnitudes, by_gene
 from jaxga.resampling.folds import training_fold
 from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Rows
@@ -52,6 +53,7 @@ def rank(
     check(options)
     check(splits)
     dataset = examined(run, dataset, splits=bool(options.ablate) and run.preset.examines)
+    dataset = as_taken(run, dataset)
     names, preset = dataset.names, run.preset
     if options.ablate >= len(names):
         raise JaxgaError(f"--ablate must leave a column: at most {len(names) - 1} here.")
@@ -95,7 +97,7 @@ def _order(
     if options.method == "correlation":
         order = _Order(target_correlation(dataset, rows, basis), no_twins)
     elif options.method == "scout":
-        (scouting,) = run.scouts.scout(
+        (scouting,) = run.scouts(dataset, 1, options.pair_coverage).scout(
             [training_fold(*run.resampler.sample(dataset, rows))], on_work
         )
         order = _Order(scouting.score, no_twins, pair_coverage=scouting.pair_coverage)
@@ -113,7 +115,9 @@ def _magnitudes(
     """One row for each network that trained, all on the same rows from different seeds."""
     fold = training_fold(*run.resampler.sample(dataset, rows), scale=run.resampler.scale)
     jobs = Jobs.of(whole(dataset.gene_count), 0, model_seeds(run.seed, "magnitude", networks))
-    evaluation = run.evaluator.on(MagnitudeModel(run.engine, run.networks, depth), [fold], networks)
+    evaluation = run.evaluator.on(
+        CompiledModel(run.engine, run.networks, Magnitudes(depth)), [fold], networks
+    )
     runs = by_gene(evaluation.results(jobs, on_work), jobs.subsets, fold.view.encoder)
     runs = runs[np.isfinite(runs).all(axis=1)]
     if not len(runs):
@@ -169,5 +173,9 @@ def _ablate(
     means = np.mean(scores, axis=0).tolist()
     steps = [AblationStep(weakest[:count], means[count]) for count in counts]
     return Ablation(
-        run.model.metric.name, splits is not None, description, steps, positive_of(run, dataset)
+        run.model.metric.name,
+        splits is not None,
+        description,
+        steps,
+        positive_of(run.model.metric, dataset),
     )

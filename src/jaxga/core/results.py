@@ -6,10 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxga.assessment.columns import ColumnEvidence
 from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.permutation import PermutationTest
+from jaxga.assessment.predictions import Predictions
+from jaxga.assessment.stability import Stability
+from jaxga.core.predictor import Predictor
 from jaxga.core.setup import Run
 from jaxga.options import specs_of
+from jaxga.scoring.metrics import Metric
+from jaxga.search.ladder import Reason
 from jaxga.search.search import Generation
 from jaxga.tables.dataset import Dataset
 
@@ -25,7 +31,8 @@ class Provenance:
     seed: int
     device: str
     engine: str | None
-    """What trained the models: "fused", "xla" or "scikit-learn", with commas between several."""
+    """What trained the models: "fused", "xla" or "scikit-learn", with commas between several.
+    Elimination, which XLA always trains, does not count."""
     precision: str | None
     """Of the operands of their products, likewise. Both are None if no model was needed."""
     versions: dict[str, str]
@@ -53,8 +60,7 @@ def provenance(run: Run, seconds: dict[str, float], *parts: Any, **resolved: Any
     )
 
 
-def positive_of(run: Run, dataset: Dataset) -> str | None:
-    metric = run.model.metric
+def positive_of(metric: Metric, dataset: Dataset) -> str | None:
     return (
         str(dataset.classes[metric.positive]) if dataset.classes and metric.of_one_class else None
     )
@@ -62,7 +68,7 @@ def positive_of(run: Run, dataset: Dataset) -> str | None:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, np.generic):
         return value.item()
     if isinstance(value, list | tuple):
@@ -76,6 +82,24 @@ class ScoredSubset(NamedTuple):
     """NaN for a subset that was dropped or failed."""
     status: str
     """One of "scored" on every fold, "dropped" after the first, or "failed"."""
+
+
+class Size(NamedTuple):
+    size: int
+    score: float
+    """On inner folds, from columns that were chosen without the rows that scored them."""
+    columns: list[str]
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """Why the search on all the rows took the size that it did."""
+
+    reason: Reason
+    margin: float
+    """How far below the best size's score a smaller size was allowed to be."""
+    sizes: list[Size]
 
 
 @dataclass(frozen=True)
@@ -97,7 +121,7 @@ class Evolution:
     search_rows: int
     """Fewer than `rows` where the search sampled a tall table."""
     pair_coverage: float | None
-    """The share of column pairs that met in a scout, or None without scouting."""
+    """The share of column pairs that shared at least two scouts, or None without scouting."""
     held_out: HeldOut | None
     permutation: PermutationTest | None
     best_by_size: list[ScoredSubset]
@@ -112,6 +136,13 @@ class Evolution:
     """The class that the metric is of, where it is of one."""
     findings: list[str] = field(default_factory=list)
     """What a look at the rows found, such as copies or drift, and what was done about it."""
+    sizing: Sizing | None = None
+    cost: float | None = None
+    """Of the selected columns, where there are costs."""
+    columns: list[ColumnEvidence] = field(default_factory=list)
+    stability: Stability | None = None
+    predictions: Predictions | None = field(default=None, compare=False)
+    predictor: Predictor | None = field(default=None, compare=False)
 
     @property
     def p_value(self) -> float | None:

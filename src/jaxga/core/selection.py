@@ -5,28 +5,29 @@ from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
+from jaxga.core.advice import Adviser
 from jaxga.errors import JaxgaError
-from jaxga.progress import OnProgress, Progress, reporter
-from jaxga.ranking.scouting import Scouting, Scouts
-from jaxga.ranking.survey import Survey, survey
-from jaxga.resampling.folds import View, training_fold
-from jaxga.resampling.resampler import InnerFolds, Resampler
+from jaxga.progress import OnProgress, OnWork, Progress
+from jaxga.ranking.survey import Survey
+from jaxga.resampling.folds import View
+from jaxga.resampling.resampler import INNER_FOLDS, InnerFolds, Resampler
 from jaxga.resampling.seeds import stream
 from jaxga.resampling.splits import Rows
-from jaxga.scoring.chance import blind_outputs
 from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.inner import InnerScores
 from jaxga.scoring.pooling import can_score, usable_folds
 from jaxga.search.asking import Ask, together
-from jaxga.search.hints import SEED_SIZES, Hints
+from jaxga.search.hints import Hints
+from jaxga.search.ladder import WIDE
 from jaxga.search.search import Cohort, Generation, Search, cohorts_of
 from jaxga.search.space import Space
 from jaxga.search.strategy import MOST_TO_ENUMERATE, Strategy
 from jaxga.stopwatch import timed
-from jaxga.subsets import Subsets, subsets_of
+from jaxga.subsets import Subsets
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.names import listing
 
@@ -34,6 +35,10 @@ MOST_UP_FRONT = 4096
 """Subsets that may be scored before a search asks for them."""
 LONG_SEARCH = 50
 """A search that breeds this many individuals for each subset that there is reaches nearly all."""
+_WAVE = 100
+_WAVE_CELLS = 50_000_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,13 @@ class Procedure:
     evaluator: Evaluator
     model: ScoringModel
     resampler: Resampler
-    scouts: Scouts
+    adviser: Adviser | None
+    """None for a strategy that takes no hints."""
     space: Space
     strategy: Strategy
     callback: Callable[[Generation], object] | None = None
+    settles: bool = True
+    """Whether the finals choose the winner. Breeding takes the same course either way."""
 
     def inner_folds(self, dataset: Dataset, rows: Rows, view: View | None = None) -> InnerFolds:
         metric, folds = self.model.metric, self.resampler.inner(dataset, rows, view)
@@ -54,7 +62,14 @@ class Procedure:
             # A class may come too late for any forward split of these rows. Other splits can only
             # mislead the search, and never the held-out score.
             folds = self.resampler.inner(replace(dataset, order=None), rows, view)
-        return usable_folds(metric, folds)
+        folds = usable_folds(metric, folds)
+        if folds.pooled and not isinstance(self.resampler.cv, int | float):
+            # The finals compare folds, so those must be large enough to have scores of their own.
+            own = replace(self.resampler, cv=INNER_FOLDS).inner(
+                dataset, rows, folds.regular[0].view
+            )
+            folds = usable_folds(metric, folds._replace(fresh=own.fresh))
+        return folds
 
     def scores_on(self, problems: Sequence[InnerFolds]) -> InnerScores:
         narrow = self.space.genes <= MOST_TO_ENUMERATE.bit_length()
@@ -77,12 +92,18 @@ class Selection:
     surveys: list[Survey] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._scores = self.procedure.scores_on(self.problems)
+        scored = (
+            self.problems
+            if self.procedure.settles
+            else [p._replace(fresh=[]) for p in self.problems]
+        )
+        self._scores, self._counts = self.procedure.scores_on(scored), [p.counts for p in scored]
         self._cohorts: list[Cohort] = []
         self._jobs_done = 0
         space = self.procedure.space
-        if self.procedure.strategy.takes_hints:
-            self._scores.runner.expect(np.clip(SEED_SIZES, space.smallest, space.largest).tolist())
+        if self.procedure.adviser:
+            sizes = np.clip(2 ** np.arange(WIDE.bit_length()), space.smallest, space.largest)
+            self._scores.runner.expect(sizes.tolist())
 
     def run(self) -> None:
         """Take every search to its winner. Progress names the leader of the first."""
@@ -93,7 +114,7 @@ class Selection:
                 first = next(steps)
                 scores = self._answer(first)
                 # Later generations have been bred away from whatever fails.
-                self._refuse_failures(*first, scores)
+                self._refuse_failures(first.subsets, first.fold, scores)
                 ask = steps.send(scores)
                 # A leader comes first, so that Ctrl-C has one to show.
                 while self.searches[0].best < 0:
@@ -128,11 +149,16 @@ class Selection:
 
     def _start(self) -> None:
         procedure, first_fold, searches = self.procedure, 0, list[Search]()
-        for problem, hints in zip(self.problems, self._hints(), strict=True):
+        all_hints = [Hints.none(procedure.space)] * len(self.problems)
+        if procedure.adviser:
+            all_hints, self.surveys = procedure.adviser.advise(
+                self.problems, self.on_progress, nested=procedure.settles
+            )
+        for counts, hints in zip(self._counts, all_hints, strict=True):
             own = self.history is not None and not searches
             callback = self._record if own else deepcopy(procedure.callback)
-            searches.append(Search(hints, first_fold, *problem.counts, callback))
-            first_fold += sum(problem.counts)
+            searches.append(Search(hints, first_fold, counts[0], callback))
+            first_fold += sum(counts)
         streams = partial(stream, procedure.resampler.seed)
         self._cohorts = cohorts_of(searches, procedure.space, procedure.strategy, streams)
         self.searches = searches
@@ -141,22 +167,6 @@ class Selection:
         assert self.history is not None
         self.history.append(line)
         return self.procedure.callback and self.procedure.callback(line)
-
-    def _hints(self) -> list[Hints]:
-        procedure, problems = self.procedure, self.problems
-        if not procedure.strategy.takes_hints:
-            return [Hints.none(procedure.space.genes)] * len(problems)
-        found: Sequence[Scouting | None] = [None] * len(problems)
-        if not procedure.strategy.exhaustive:
-            folds = [training_fold(p.dataset, p.rows, p.regular[0].view) for p in problems]
-            found = procedure.scouts.scout(folds, reporter(self.on_progress, "scouting"))
-        hints = []
-        for problem, scouting in zip(problems, found, strict=True):
-            self.surveys.append(seen := survey(problem.dataset, problem.rows, scouting))
-            chance, _ = blind_outputs(procedure.model.metric, problem.regular, problem.pooled)
-            leads = scouting.leads if scouting else subsets_of([])
-            hints.append(Hints.of(seen.orders, leads, seen.evident, chance))
-        return hints
 
     def _score_up_front(self) -> None:
         """Score a small space in one request, where that is quicker than many thin ones.
@@ -173,7 +183,8 @@ class Selection:
                 s.first_fold + f for s in self.searches for f in range(s.regular if cheap else 1)
             ]
             subsets = space.every_subset()
-            self._answer(Ask(np.tile(subsets, (len(folds), 1)), np.repeat(folds, len(subsets))))
+            fold = np.repeat(folds, len(subsets))
+            self._answer(Ask(np.tile(subsets, (len(folds), 1)), fold, np.zeros_like(fold)))
 
     def _answer(self, ask: Ask) -> np.ndarray:
         count, first, trained = len(ask.fold), self.searches[0], self.procedure.evaluator.trained
@@ -187,3 +198,25 @@ class Selection:
         scores = self._scores(*ask, on_work)
         self._jobs_done += self.procedure.evaluator.trained - trained
         return scores
+
+
+def in_waves(
+    procedure: Procedure,
+    sources: Sequence[T],
+    problem_of: Callable[[T], InnerFolds],
+    on_work: OnWork,
+) -> list[Search]:
+    """A finished search for each source. As many advance together as memory allows."""
+    searches: list[Search] = []
+
+    def report(news: Progress) -> None:
+        if news.stage == "searching":
+            on_work((len(searches) + news.share * len(problems)) / len(sources))
+
+    while len(searches) < len(sources):
+        problems = [problem_of(sources[len(searches)])]
+        wave = int(np.clip(_WAVE_CELLS // problems[0].regular[0].view.x.size, 1, _WAVE))
+        problems += map(problem_of, sources[len(searches) :][1:wave])
+        (selection := Selection(procedure, problems, report)).run()
+        searches += selection.searches
+    return searches

@@ -29,6 +29,8 @@ class Tuning:
     """Folds that take more do not stay on the device. Each chunk then brings the inputs it uses."""
     unroll: int = 1
     compiler_options: tuple[tuple[str, Any], ...] = ()
+    brief_options: tuple[tuple[str, Any], ...] = ()
+    """More of them, for a program that will do few jobs."""
 
 
 TUNING = {
@@ -42,7 +44,10 @@ TUNING = {
         compiler_options=(
             ("xla_cpu_prefer_vector_width", 512),
             ("xla_disable_hlo_passes", "cpu-parallel-task-assigner,cse_barrier_expander"),
+            ("xla_cpu_parallel_codegen_split_count", 2),
         ),
+        # These emitters, which later XLA lacks, compile in half the time and run a quarter slower.
+        brief_options=(("xla_cpu_use_fusion_emitters", False),) * (jax.__version_info__ < (0, 11)),
     ),
     "gpu": Tuning(
         in_turn=False,

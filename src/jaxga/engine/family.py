@@ -20,6 +20,10 @@ class Training(NamedTuple):
     identities: Int[Array, " width"]
     """Tells the inputs apart, alike in every subset and fold; -1 for padding."""
     seed: UInt32[Array, ""]
+    shrinkage: Float[Array, ""]
+    """From 0, the model's usual regularisation, to 1, its strongest."""
+    units: Float[Array, ""]
+    """How many independent rows these are worth."""
 
 
 class Test(NamedTuple):
@@ -55,6 +59,10 @@ class Learner(Protocol):
 
     @property
     def method(self) -> Method: ...
+
+    @property
+    def brief(self) -> bool:
+        """Whether so few will be trained that compiling quickly matters more than running so."""
 
     @property
     def operations(self) -> int:
@@ -97,6 +105,13 @@ class Family(Protocol):
     @property
     def balanced(self) -> bool:
         """Whether every class has the same weight in training."""
+
+    @property
+    def in_place(self) -> bool:
+        """Whether a job gets every input in its place, with zeros for those that it lacks."""
+
+    def for_few(self) -> "Family":
+        """The same models, in programs that suit a few jobs of many sizes."""
 
     def schedule(self, fold: Fold) -> Schedule: ...
 

@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 from jaxga.resampling.folds import Fold
 from jaxga.subsets import Subsets
 
+STRONGEST = 3
+"""Of the levels of shrinkage."""
+
 
 @dataclass(frozen=True)
 class Jobs:
@@ -18,19 +21,28 @@ class Jobs:
     fold: Int[np.ndarray, " jobs"]
     """Positions among the folds of whatever runs the jobs."""
     seed: UInt32[np.ndarray, " jobs"]
+    shrinkage: Int[np.ndarray, " jobs"]
+    """From 0, the model's usual regularisation, to `STRONGEST`."""
 
     @classmethod
-    def of(cls, subsets: Subsets, fold: ArrayLike, seed: ArrayLike) -> "Jobs":
-        """One subset, fold or seed may stand for those of all the jobs."""
-        which, folds, seeds = np.broadcast_arrays(np.arange(len(subsets)), fold, seed)
-        return cls(subsets[which], folds.astype(int), seeds.astype(np.uint32))
+    def of(
+        cls, subsets: Subsets, fold: ArrayLike, seed: ArrayLike, shrinkage: ArrayLike = 0
+    ) -> "Jobs":
+        """One subset, fold, seed or shrinkage may stand for those of all the jobs."""
+        which, folds, seeds, levels = np.broadcast_arrays(
+            np.arange(len(subsets)), fold, seed, shrinkage
+        )
+        return cls(subsets[which], folds.astype(int), seeds.astype(np.uint32), levels.astype(int))
 
     def __len__(self) -> int:
         return len(self.fold)
 
     def __getitem__(self, positions: np.ndarray) -> "Jobs":
         return Jobs(
-            self.subsets.take(positions, axis=0), self.fold[positions], self.seed[positions]
+            self.subsets.take(positions, axis=0),
+            self.fold[positions],
+            self.seed[positions],
+            self.shrinkage[positions],
         )
 
 

@@ -12,7 +12,7 @@ from jaxtyping import Array
 
 from jaxga.engine.devices import Tuning
 from jaxga.engine.family import Launched, Learner, Readout
-from jaxga.engine.resident import PADDING, Layout, gather
+from jaxga.engine.resident import JOB_HEADER, PADDING, Layout, gather
 from jaxga.engine.traces import traced
 
 Program = Callable[[Any, Any], Array]
@@ -31,7 +31,7 @@ class Shape(NamedTuple):
 
     def arguments(self, device: Any = None) -> list[jax.ShapeDtypeStruct]:
         sharding = device and jax.device_put(np.zeros(1, np.int32), device).sharding
-        shapes = (self.pool,), (self.chunk, 2 + self.learner.width)
+        shapes = (self.pool,), (self.chunk, JOB_HEADER + self.learner.width)
         return [jax.ShapeDtypeStruct(shape, np.int32, sharding=sharding) for shape in shapes]
 
 
@@ -80,7 +80,8 @@ def compile_program(
 
     def compiled(function: Callable[..., Any], *arguments: Any) -> Any:
         function = traced(function, arguments, function.__name__, shape, device.platform, x64)
-        return jax.jit(function).lower(*arguments).compile(dict(tuning.compiler_options))
+        options = tuning.compiler_options + tuning.brief_options * shape.learner.brief
+        return jax.jit(function).lower(*arguments).compile(dict(options))
 
     pool, jobs = shape.arguments(device)
     if not isinstance(shape.learner, Launched):

@@ -2,7 +2,7 @@
 
 Everything lies in one flat array of 32-bit words, the pool, so that a program depends on neither
 the size of the table nor the number of folds. A job is a row of integers: its fold's address in
-the pool, its seed, and its inputs.
+the pool, its seed, its shrinkage, and its inputs.
 
 A view is stored once, as each input's identity and then its cells. A fold is a header, followed by
 the positions of its rows in the view, their targets and their weights.
@@ -17,6 +17,7 @@ import numpy as np
 from jaxtyping import Array, Int, Int32
 
 from jaxga.engine.family import Test, Training
+from jaxga.engine.jobs import STRONGEST, Jobs
 from jaxga.errors import JaxgaError
 from jaxga.resampling.folds import Fold, View
 from jaxga.subsets import Subsets
@@ -24,9 +25,11 @@ from jaxga.subsets import Subsets
 Pool = Int32[np.ndarray, " words"]
 PADDING = -1
 """The address of a job that only fills a chunk."""
+JOB_HEADER = 3
 
-_HEADER = 5
-"""Where the view's identities and cells start, its rows, the target's spread and its variance."""
+_HEADER = 6
+"""Where the view's identities and cells start; its rows; the target's spread and its variance;
+and how many independent rows the training rows are worth."""
 _SMALLEST_POOL = 1 << 20
 """Most tables fit in this many words, and so share their compiled programs."""
 _ALIGNMENT = 64
@@ -86,7 +89,8 @@ def deal(fold: Fold, layout: Layout, balanced: bool) -> Pool:
             rows(fold.train.target[order], fold.test.target) - centre
         ) / spread
         weight.view(np.float32)[:] = rows(weights * room / weights.sum(), test_weights) * real
-        words[3:_HEADER].view(np.float32)[:] = spread, fold.test_variance / spread / spread
+        variance, units = fold.test_variance / spread / spread, len(order) * fold.independence
+        words[3:_HEADER].view(np.float32)[:] = spread, variance, units
     return words
 
 
@@ -114,26 +118,25 @@ def fill_pool(
 
 
 def job_rows(
-    addresses: np.ndarray, seeds: np.ndarray, inputs: Subsets, count: int, width: int
+    addresses: np.ndarray, jobs: Jobs, inputs: Subsets, count: int, width: int
 ) -> np.ndarray:
     """A chunk of `count` jobs, of which the first are these."""
-    chunk = np.full((count, 2 + width), PADDING, np.int32)
-    real, inputs = chunk[: len(seeds)], inputs[:, :width]
-    real[:, 0], real[:, 1], real[:, 2 : 2 + inputs.shape[1]] = (
-        addresses,
-        seeds.view(np.int32),
-        inputs,
-    )
+    chunk = np.full((count, JOB_HEADER + width), PADDING, np.int32)
+    real, inputs = chunk[: len(jobs)], inputs[:, :width]
+    real[:, 0], real[:, 1], real[:, 2] = addresses, jobs.seed.view(np.int32), jobs.shrinkage
+    real[:, JOB_HEADER : JOB_HEADER + inputs.shape[1]] = inputs
     return chunk
 
 
-def gather(pool: Array, job: Int32[Array, " 2+width"], layout: Layout) -> tuple[Training, Test]:
+def gather(
+    pool: Array, job: Int32[Array, " header+width"], layout: Layout
+) -> tuple[Training, Test]:
     """Only the chosen inputs are read, so that no other column can have any effect."""
 
     def floats(words: Array) -> Array:
         return jax.lax.bitcast_convert_type(words, jnp.float32)
 
-    inputs, used = jnp.maximum(job[2:], 0), job[2:] >= 0
+    inputs, used = jnp.maximum(job[JOB_HEADER:], 0), job[JOB_HEADER:] >= 0
     words = jax.lax.dynamic_slice_in_dim(pool, job[0], layout.words, allow_negative_indices=False)
     at, target, weights = words[_HEADER:].reshape(3, -1)
     first_cells = words[1] + inputs * words[2]
@@ -150,6 +153,8 @@ def gather(pool: Array, job: Int32[Array, " 2+width"], layout: Layout) -> tuple[
         floats(weights[:cut].reshape(batches)),
         jnp.where(used, pool.take(words[0] + inputs, mode="clip"), -1),
         jax.lax.bitcast_convert_type(job[1], jnp.uint32),
+        job[2].astype(np.float32) / STRONGEST,
+        floats(words[5]),
     )
     judged = map(floats, (target[cut:], weights[cut:], words[3], words[4]))
     return training, Test(cells(at[cut:]), *judged)

@@ -16,7 +16,7 @@ from jaxga.engine.jobs import Finished, Jobs, Method
 from jaxga.engine.programs import Shape
 from jaxga.engine.resident import Layout, Pool
 from jaxga.resampling.folds import Fold, fingerprint
-from jaxga.subsets import Subsets, sizes_of, spans
+from jaxga.subsets import Subsets, sizes_of, spans, to_masks
 
 _CALL_WORDS = 1 << 24
 """Where the folds are not resident, a call sends 64 MB at most, unless one job needs more."""
@@ -122,7 +122,7 @@ class ChunkRunner:
         else:
             pool, addresses, inputs = self._own_pool(shape.pool, jobs, inputs)
             pool = jax.device_put(pool, self.engine.devices.members[device])
-        chunk = resident.job_rows(addresses, jobs.seed, inputs, shape.chunk, shape.learner.width)
+        chunk = resident.job_rows(addresses, jobs, inputs, shape.chunk, shape.learner.width)
         values = np.asarray(self.engine.program(shape, device)(pool, chunk))
         return Finished(positions, values[: len(jobs)])
 
@@ -181,7 +181,11 @@ class ChunkRunner:
         return first, (self._starts[view, jobs.subsets + 1] - first) * (jobs.subsets >= 0)
 
     def _inputs(self, jobs: Jobs) -> Subsets:
-        return jobs.subsets if self._starts is None else spans(*self._spans(jobs))
+        inputs = jobs.subsets if self._starts is None else spans(*self._spans(jobs))
+        if not self.family.in_place:
+            return inputs
+        places = np.arange(self._most_inputs, dtype=np.int32)
+        return np.where(to_masks(inputs, self._most_inputs), places, -1)
 
     def _deal(self, index: int) -> Pool:
         layout = self._groups[self._group[index]].layout
@@ -209,3 +213,14 @@ class ChunkRunner:
         dealt = [(self.folds[index].view, self._dealt[index]) for index in folds.tolist()]
         pool, addresses = resident.fill_pool(size, dealt, only)
         return pool, addresses[which], inputs
+
+
+class CompiledModel(NamedTuple):
+    """A family of models, and what each job gives back."""
+
+    engine: Engine
+    family: Family
+    readout: Readout
+
+    def runner(self, folds: Sequence[Fold], expected: int) -> ChunkRunner:
+        return ChunkRunner(*self, folds, expected)

@@ -33,10 +33,15 @@ def rbf_kernel(
 def _is_easy(x: np.ndarray, target: np.ndarray) -> bool:
     """Whether few rows will be support vectors, so that libsvm needs little of the kernel."""
     rows = np.linspace(0, len(x) - 1, PROBE_ROWS).astype(int)
-    if not np.ptp(target[rows]):
+    x, side = x[rows], target[rows] == target[0]
+    if side.all():
         return True
-    with config_context(skip_parameter_validation=True):
-        return len(SVC(gamma="auto").fit(x[rows], target[rows]).support_) < EASY_SUPPORT * len(rows)
+    # Classes that a line between their centres parts need no trial.
+    first, second = x[side].mean(axis=0), x[~side].mean(axis=0)
+    wrong = ((x - (first + second) / 2) @ (first - second) > 0) != side
+    if target.max() == 1 and max(wrong[side].mean(), wrong[~side].mean()) < EASY_SUPPORT / 3:
+        return True
+    return len(SVC(gamma="auto").fit(x, target[rows]).support_) < EASY_SUPPORT * len(rows)
 
 
 @dataclass(frozen=True)
@@ -51,21 +56,25 @@ class SvmRecipe(Recipe):
         cells = len(train) * max(len(train), len(x))
         if fold.classes is None or needs == "all" or cells > MOST_KERNEL_CELLS:
             return super().outputs(task, needs)
-        if len(train) > 4 * PROBE_ROWS and _is_easy(train, fold.train.target):
-            return super().outputs(task, needs)
+        outputs = np.zeros((1, len(fold.classes), len(x)))
         with (
             np.errstate(over="ignore"),
             config_context(assume_finite=True, skip_parameter_validation=True),
         ):
-            kernel, outputs = rbf_kernel(train, train), np.zeros((1, len(fold.classes), len(x)))
-            if not np.isfinite(kernel.diagonal()).all():
+            if not np.isfinite(np.square(train).sum()):
+                return outputs + np.nan
+            easy = len(train) > 4 * PROBE_ROWS and _is_easy(train, fold.train.target)
+            if len(fold.classes) > 2 and easy:
+                return super().outputs(task, needs)
+            seen = train if easy else rbf_kernel(train, train)
+            if not easy and not np.isfinite(seen.diagonal()).all():
                 return outputs + np.nan
             if len(fold.classes) > 2:
                 precomputed = Recipe(SVC(kernel="precomputed"), self.balanced)
-                return precomputed.outputs(Task(kernel, rbf_kernel(x, train), fold, seed), needs)
+                return precomputed.outputs(Task(seen, rbf_kernel(x, train), fold, seed), needs)
             weights = fold.training_weights(self.balanced)
-            svc = SVC(kernel="precomputed")
-            svc.fit(kernel, fold.train.target, weights if (weights != 1).any() else None)
+            svc = SVC(kernel="rbf" if easy else "precomputed", gamma="auto", random_state=0)
+            svc.fit(seen, fold.train.target, weights if (weights != 1).any() else None)
             outputs[0, 1] = rbf_kernel(x, train[svc.support_]) @ svc.dual_coef_[0] + svc.intercept_
         return outputs
 

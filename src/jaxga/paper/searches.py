@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from jaxga.assessment.permutation import shuffle_target
+from jaxga.core.constraints import Constraints
 from jaxga.core.evolve import evolve
 from jaxga.core.results import Evolution
 from jaxga.core.setup import Run, make_procedure
@@ -97,7 +98,7 @@ def _run(study: Study, run: Run, dataset: Dataset, setting: Setting) -> GeneticR
 
 def _baseline(run: Run, dataset: Dataset, options: SearchOptions) -> float:
     """All columns, scored just as the searches score a subset."""
-    procedure = make_procedure(run, dataset, options)
+    procedure = make_procedure(run, dataset, Constraints(options))
     scores = procedure.scores_on([procedure.inner_folds(dataset, dataset.usable_rows)])
     return float(scores(whole(dataset.gene_count), np.zeros(1, int))[0])
 

@@ -9,6 +9,7 @@ cells count as one more level beside the target, and not at all beside another c
 The products are NumPy's: compiling one for each size of table takes longer than doing it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -110,13 +111,11 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
     return np.where(signed & falls, -strength, strength)
 
 
-def redundant_with(
-    basis: Basis, order: Int[np.ndarray, " ranked"], limit: float
-) -> Int[np.ndarray, " genes"]:
-    """For each gene in `order`, an earlier kept one correlated with it above `limit`, or -1."""
-    twin = np.full(basis.encoder.genes, -1)
-    genes, freedom = np.sort(order), basis.freedom
-    kept: Bool[np.ndarray, " ranked"] = np.zeros(len(genes), bool)
+def pair_squares(
+    basis: Basis, genes: Int[np.ndarray, " genes"]
+) -> Callable[[np.ndarray], Float[np.ndarray, "some genes"]]:
+    """A function that gives the squared canonical correlations of some genes with these, summed
+    for each pair. Both sets are in rising order."""
 
     def gathered(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The genes' inputs, and where each gene's start."""
@@ -125,14 +124,28 @@ def redundant_with(
         return basis.inputs[inputs], np.searchsorted(inputs, basis.encoder.starts[chosen])
 
     everything, starts = gathered(genes)
+
+    def squares_with(some: np.ndarray) -> np.ndarray:
+        inputs, own_starts = gathered(some)
+        squares = (inputs @ everything.T) ** 2
+        if basis.encoder.genes == len(basis.encoder.column):
+            return squares
+        return np.add.reduceat(np.add.reduceat(squares, starts, axis=1), own_starts, axis=0)
+
+    return squares_with
+
+
+def redundant_with(
+    basis: Basis, order: Int[np.ndarray, " ranked"], limit: float
+) -> Int[np.ndarray, " genes"]:
+    """For each gene in `order`, an earlier kept one correlated with it above `limit`, or -1."""
+    twin = np.full(basis.encoder.genes, -1)
+    genes, freedom = np.sort(order), basis.freedom
+    kept: Bool[np.ndarray, " ranked"] = np.zeros(len(genes), bool)
+    squares_with = pair_squares(basis, genes)
     for first in range(0, len(order), _BLOCK):
         block = np.sort(order[first : first + _BLOCK])
-        inputs, block_starts = gathered(block)
-        squares = (inputs @ everything.T) ** 2
-        if basis.encoder.genes < len(basis.encoder.column):
-            squares = np.add.reduceat(
-                np.add.reduceat(squares, starts, axis=1), block_starts, axis=0
-            )
+        squares = squares_with(block)
         for gene in order[first : first + _BLOCK]:
             row = squares[np.searchsorted(block, gene)]
             row = row * kept / np.minimum(freedom[genes], freedom[gene])

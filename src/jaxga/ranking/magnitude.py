@@ -9,15 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxga.engine.engine import Engine
 from jaxga.engine.family import Test
-from jaxga.engine.jobs import Runner
-from jaxga.engine.runner import ChunkRunner
-from jaxga.models.network.family import Networks
 from jaxga.models.network.module import layers_of
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.resampling.encoding import Encoder
-from jaxga.resampling.folds import Fold
 from jaxga.subsets import Subsets
 
 DEPTHS = ("first", "all")
@@ -58,22 +53,20 @@ class Magnitudes:
         return magnitude_measure(kernels, self.depth)
 
 
-@dataclass(frozen=True)
-class MagnitudeModel:
-    engine: Engine
-    networks: Networks
-    depth: str
-
-    def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
-        return ChunkRunner(self.engine, self.networks, Magnitudes(self.depth), folds, expected)
-
-
 def by_gene(
-    magnitudes: Float[np.ndarray, "jobs inputs"], subsets: Subsets, encoder: Encoder
+    magnitudes: Float[np.ndarray, "jobs inputs"],
+    subsets: Subsets,
+    encoder: Encoder,
+    factors: Float[np.ndarray, " inputs"] | None = None,
 ) -> Float[np.ndarray, "jobs width"]:
-    """For each gene of each subset, the sum over its inputs. Padding gets zero."""
+    """For each gene of each subset, the sum over its inputs, times any factors. Padding gets 0."""
+    if len(encoder.column) == encoder.genes:
+        plain = np.where(subsets >= 0, magnitudes[:, : subsets.shape[1]], 0)
+        return plain if factors is None else plain * factors[subsets]
     counts, sums = np.diff(encoder.starts)[subsets[subsets >= 0]], np.zeros(subsets.shape)
-    used = encoder.inputs_of(subsets) >= 0
+    used = (inputs := encoder.inputs_of(subsets)) >= 0
     measured = magnitudes[:, : used.shape[1]][used]
+    if factors is not None:
+        measured = measured * factors[inputs[used]]
     sums[subsets >= 0] = np.add.reduceat(measured, counts.cumsum() - counts)
     return sums

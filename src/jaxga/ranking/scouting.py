@@ -1,37 +1,39 @@
-"""Scouts: many short-lived networks on random subsets, whose magnitude measures are pooled.
+"""Scouts: many short-lived networks on teams of columns, whose magnitude measures are pooled.
 
 Strong weight decay starves the inputs that a network has no use for, so a column stands out even
 where it only matters together with another, provided that some scout holds both.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.arrays import firsts
 from jaxga.engine.engine import Engine
-from jaxga.engine.jobs import Jobs
+from jaxga.engine.runner import CompiledModel
 from jaxga.models.network.family import Networks
-from jaxga.models.network.settings import NetworkSettings
+from jaxga.models.network.settings import NetworkSettings, schedule_for
 from jaxga.progress import OnWork
-from jaxga.ranking.magnitude import MagnitudeModel, by_gene
+from jaxga.ranking.magnitude import Magnitudes
+from jaxga.ranking.pooled_scouts import ScoutBlocks, Sighting, best_leads
+from jaxga.ranking.teams import WIDTH, Teams
 from jaxga.resampling.folds import Fold
-from jaxga.resampling.seeds import model_seeds, stream
 from jaxga.scoring.evaluator import Evaluator
-from jaxga.subsets import Subsets, keys_of, packed, rising
+from jaxga.subsets import Subsets
 
 SCOUT = NetworkSettings(
-    hidden=(16,), steps=40, learning_rate=0.04, weight_decay=0.03, first_gain=0.3, balanced=True
+    hidden=(16,), steps=40, weight_decay=0.03, first_gain=0.3, balanced=True, padding="tight"
 )
-WIDTH = 64
-MEETINGS = 7
-"""How often two columns should share a scout."""
+COVERAGE = 0.99
+"""The default, as far as the budget reaches."""
 MOST_SCOUTS = 2400
-FEWEST_ROUNDS = 4
-_LEADS = 12
+"""The budget of one search, where XLA trains: a few seconds of a processor."""
+KERNEL_BUDGET = 1e11
+"""Where the GPU kernel trains: the rows that all the scouts of a run may take in, step by step.
+The kernel alone took in 9e9 a second on an H100."""
+KERNEL_GENES = 20_000
 
 
 @dataclass(frozen=True)
@@ -42,57 +44,61 @@ class Scouting:
     """The genes that stood out together, in the scouts where some stood out most."""
     scouts: int
     pair_coverage: float
-    """The expected share of column pairs that met in at least one scout."""
+    """The expected share of column pairs that shared at least two scouts."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scouts:
     evaluator: Evaluator
     engine: Engine
     networks: Networks
     """The user's own, whose engine and precision the scouts take."""
     seed: int
+    genes: int
+    rows: int
+    searches: int = 1
+    """How many the run will scout for: folds, permutations and halves included."""
+    coverage: float | None = None
+    _announced: bool = field(default=False, init=False)
+
+    @cached_property
+    def teams(self) -> Teams:
+        if self.coverage is not None:
+            return Teams.covering(self.genes, self.coverage)
+        most: float = MOST_SCOUTS
+        if self.networks.settings.engine == "fused":
+            _, batch_rows, steps = schedule_for(SCOUT, self.rows)
+            widest = Teams.covering(min(self.genes, KERNEL_GENES), COVERAGE).count
+            most = max(most, min(widest, KERNEL_BUDGET / (self.searches * batch_rows * steps)))
+        return Teams.covering(self.genes, COVERAGE, most)
 
     def scout(self, folds: Sequence[Fold], on_work: OnWork) -> list[Scouting]:
-        """The same teams on the training rows of each fold, all in one request.
+        """The same teams on the training rows of each fold."""
+        networks = self.networks.like(SCOUT)
+        networks = networks.for_few() if self.genes <= WIDTH else networks
+        model = CompiledModel(self.engine, networks, Magnitudes("all"))
+        notable = self.coverage is not None or self.teams.count > MOST_SCOUTS
+        announce = notable and not self._announced and self.evaluator.hosts.index == 0
+        blocks = ScoutBlocks(model, self.teams, self.seed, self.searches * announce)
+        evaluation, self._announced = self.evaluator.on(blocks, folds, 1), True
+        sightings: list[list[Sighting]] = [[] for _ in folds]
+        # First blocks are longer than the others, which a shelf of their own spares the padding.
+        for evaluation.shelf, some in (("first", range(1)), ("later", range(1, blocks.blocks))):
 
-        Each round deals all the genes out among scouts, so every gene is seen equally often.
-        """
-        genes = folds[0].view.encoder.genes
-        teams = max(math.ceil(genes / WIDTH), 2) if genes > 8 else 1
-        meeting = (genes / teams - 1) / (genes - 1) if genes > 1 else 1.0
-        rounds = max(min(round(MEETINGS / meeting), MOST_SCOUTS // teams), FEWEST_ROUNDS)
-        dealt = stream(self.seed, "scouts").permuted(np.tile(np.arange(genes), (rounds, 1)), axis=1)
-        sizes = np.bincount(np.arange(genes) % teams)
-        subsets = rising(packed(dealt.ravel(), np.tile(sizes, rounds)))
-        seeds = model_seeds(self.seed, "scouts", rounds).repeat(teams)
-        which, count = np.arange(len(folds)).repeat(len(seeds)), len(folds)
-        jobs = Jobs(np.tile(subsets, (count, 1)), which, np.tile(seeds, count))
-        model = MagnitudeModel(self.engine, self.networks.like(SCOUT), "all")
-        results = self.evaluator.on(model, folds, len(seeds)).results(jobs, on_work)
-        coverage = 1 - (1 - meeting) ** rounds
-        return [
-            _pooled(by_gene(magnitudes, subsets, fold.view.encoder), subsets, rounds, coverage)
-            for fold, magnitudes in zip(folds, np.split(results, count), strict=True)
-        ]
+            def report(share: float, some: range = some) -> None:
+                on_work((some.start + share * len(some)) / blocks.blocks)
 
+            if len(jobs := blocks.jobs(some, len(folds))):
+                for fold, values in zip(jobs.fold, evaluation.results(jobs, report), strict=True):
+                    sightings[fold].append(Sighting.unpacked(values))
+        return [self._merged(own) for own in sightings]
 
-def _pooled(magnitudes: np.ndarray, teams: Subsets, rounds: int, coverage: float) -> Scouting:
-    members = teams >= 0
-    mean = magnitudes.sum(axis=1, keepdims=True) / members.sum(axis=1, keepdims=True)
-    shares = np.divide(magnitudes, mean, out=np.zeros_like(magnitudes), where=mean > 0)
-    seen = np.zeros((rounds, teams.max() + 1))
-    seen[np.arange(rounds).repeat(seen.shape[1]), teams[members]] = shares[members]
-    score = np.sort(seen, axis=0)[-2:].mean(axis=0)
-    return Scouting(score, _leads(np.where(members, shares, -1), teams), len(teams), coverage)
-
-
-def _leads(shares: np.ndarray, teams: Subsets) -> Subsets:
-    """Of each team, the two to six genes that are over half-way from an even share to its best."""
-    best = np.argsort(-shares, axis=1, kind="stable")[:, :6]
-    shares, genes = (np.take_along_axis(array, best, axis=1) for array in (shares, teams))
-    leading = shares > (1 + shares[:, :1]) / 2
-    leading[:, :2] = True
-    order = np.argsort(-shares.min(axis=1, where=leading, initial=np.inf), kind="stable")
-    leads = rising(np.where(leading, genes, -1))[order]
-    return leads[firsts(keys_of(leads))[:_LEADS]]
+    def _merged(self, sightings: list[Sighting]) -> Scouting:
+        two = np.zeros((2, self.genes))
+        for seen in sightings:
+            two[:, seen.genes] = np.sort([*two[:, seen.genes], *seen.shares], axis=0)[-2:]
+        leads, _ = best_leads(
+            np.concatenate([seen.leads for seen in sightings]),
+            np.concatenate([seen.strengths for seen in sightings]),
+        )
+        return Scouting(two.mean(axis=0), leads, self.teams.count, self.teams.coverage)

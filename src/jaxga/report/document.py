@@ -9,14 +9,14 @@ from jaxga.core.results import Evolution, Ranking
 from jaxga.paper.results import Reproduction
 
 FORMAT_VERSION = 1
-_IN_CSV_FILES = ("subsets", "history")
+_IN_OWN_FILES = ("subsets", "history", "predictions", "predictor")
 
 Result = Evolution | Ranking | Reproduction
 
 
 def document(result: Result, table: str) -> dict[str, Any]:
     """The result's fields, but for the long lists that have files of their own."""
-    body = {f.name: getattr(result, f.name) for f in fields(result) if f.name not in _IN_CSV_FILES}
+    body = {f.name: getattr(result, f.name) for f in fields(result) if f.name not in _IN_OWN_FILES}
     if isinstance(result, Evolution):
         body["p_value"] = result.p_value
     provenance = _plain(body.pop("provenance"))

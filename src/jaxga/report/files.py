@@ -1,40 +1,70 @@
 """The files of a report."""
 
+import logging
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
+from jaxga.core.predictor import Predictor
 from jaxga.core.results import Evolution, Ranking
+from jaxga.core.saving import MODEL, Unsavable, save
 from jaxga.report import frames
+from jaxga.report.answers import held_out_frame
 from jaxga.report.document import Result, to_json
+from jaxga.report.figures import Figures
 from jaxga.report.folder import RESULT
+from jaxga.report.methods import methods
 from jaxga.report.page import render
 from jaxga.report.spreadsheet import write_csv
 from jaxga.tables.roles import Roles
 
 
-def write_files(folder: Path, result: Result, roles: Roles, table: str) -> None:
-    """Write the JSON, the page and the CSV files that suit the result. `table` names its source."""
+def write_files(folder: Path, result: Result, roles: Roles | None, table: str) -> None:
+    """Write the files that suit the result. `table` names its source. Python has no roles."""
     (folder / RESULT).write_text(to_json(result, table, indent=2) + "\n", encoding="utf-8")
-    page = render(result, roles.summary, table)
+    page = render(result, roles.summary if roles else (), table, figures := Figures())
     # A file's name may hold bytes that are not text.
     (folder / "report.html").write_text(page, encoding="utf-8", errors="backslashreplace")
+    for name, image in figures.files.items():
+        (folder / name).write_bytes(image)
     for name, frame in _tables(result, roles).items():
-        if not frame.empty:
+        if frame is not None and not frame.empty:
             write_csv(folder / name, frame)
+    if isinstance(result, Evolution):
+        (folder / "methods.txt").write_text(methods(result) + "\n", encoding="utf-8")
+        if result.predictor:
+            try:
+                save(_with_roles(result.predictor, result, roles), folder / MODEL)
+            except Unsavable as error:
+                (folder / MODEL).unlink(missing_ok=True)
+                logging.getLogger("jaxga").warning("The report has no %s. %s", MODEL, error)
 
 
-def _tables(result: Result, roles: Roles) -> dict[str, pd.DataFrame]:
+def _with_roles(predictor: Predictor, result: Evolution, roles: Roles | None) -> Predictor:
+    if roles is None:
+        return predictor
+    # What a look at the rows set aside were ids too.
+    ids = [*roles.ids, *sorted({*roles.dataset.names} - {*result.features})]
+    unnamed = 0 if roles.has_header else roles.frame.shape[1]
+    origin = replace(
+        predictor.origin, target=roles.target, ids=ids, decimal=roles.decimal, unnamed=unnamed
+    )
+    return replace(predictor, origin=origin)
+
+
+def _tables(result: Result, roles: Roles | None) -> dict[str, pd.DataFrame | None]:
     if isinstance(result, Evolution):
         return {
             "history.csv": frames.history(result),
             "subsets.csv": frames.subsets(result),
             "ranking.csv": frames.evidence(result),
-            "reduced.csv": frames.reduced(roles, result.selected),
+            "reduced.csv": frames.reduced(roles, result.selected) if roles else None,
+            "predictions.csv": held_out_frame(result.predictions) if result.predictions else None,
         }
     if isinstance(result, Ranking):
         return {
             "ranking.csv": frames.ranking(result),
-            "reduced.csv": frames.reduced(roles, result.kept),
+            "reduced.csv": frames.reduced(roles, result.kept) if roles else None,
         }
     return {"ranking.csv": frames.paper_rankings(result)}

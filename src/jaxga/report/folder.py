@@ -16,7 +16,19 @@ from filelock import FileLock, Timeout
 from jaxga.errors import JaxgaError
 
 RESULT = "result.json"
-OUTPUTS = (RESULT, "report.html", "history.csv", "subsets.csv", "ranking.csv", "reduced.csv")
+_FIRST_OUTPUTS = (RESULT, "report.html", "history.csv", "subsets.csv", "ranking.csv", "reduced.csv")
+"""All that version 0.1.0 wrote."""
+_FIGURES = (
+    "curve sizing subsets convergence diversity folds roc residuals groups stability permutations "
+    "ablation ablation-correlation ablation-magnitude pca tsne ga-ann ga-svm controls"
+)
+OUTPUTS = (
+    *_FIRST_OUTPUTS,
+    "predictions.csv",
+    "methods.txt",
+    "model.zip",
+    *(f"figure-{name}.svg" for name in _FIGURES.split()),
+)
 SCORES = "scores.sqlite"
 _DRAFT = ".jaxga-draft"
 _WRITTEN = ".jaxga-written"
@@ -117,7 +129,9 @@ def _looks_like_ours(path: Path) -> bool:
     """In a folder without checksums, as 0.1.0 wrote them: is this a part of the result there?"""
     with suppress(OSError, ValueError, LookupError, TypeError, StopIteration, csv.Error):
         result = json.loads((path.parent / RESULT).read_bytes())
-        if not {"format_version", "table", "versions"} <= set(result):
+        if path.name not in _FIRST_OUTPUTS or not {"format_version", "table", "versions"} <= set(
+            result
+        ):
             return False
         with path.open(encoding="utf-8-sig", newline="") as file:
             if path.name != "reduced.csv":

@@ -5,8 +5,10 @@ import json
 from collections import Counter
 from functools import cache, partial
 
+import numpy as np
 import pandas as pd
 
+from jaxga.assessment.columns import ColumnEvidence
 from jaxga.core.results import Evolution, Ranking, ScoredSubset
 from jaxga.paper.results import Reproduction
 from jaxga.tables.roles import Roles
@@ -36,6 +38,10 @@ def evidence(result: Evolution) -> pd.DataFrame:
     )
     keys = ["selected", *shares, *reversed(result.rankings)]
     return frame.sort_values(keys, ascending=False, key=lambda values: values.astype(float).abs())
+
+
+def strongest_first(columns: list[ColumnEvidence]) -> list[ColumnEvidence]:
+    return sorted(columns, key=lambda column: -np.nan_to_num(column.loss_without, nan=-np.inf))
 
 
 def subsets(result: Evolution) -> pd.DataFrame:

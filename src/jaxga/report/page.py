@@ -1,17 +1,17 @@
 """A result as one HTML page that needs no network and no script."""
 
-import base64
-import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jaxga.core.results import Evolution, Provenance, Ranking
 from jaxga.paper.results import Reproduction
-from jaxga.report import comparison, frames, plots, text
+from jaxga.report import answers, comparison, frames, held_out_plots, plots, sizes, text, words
 from jaxga.report.document import Result
+from jaxga.report.figures import Figures
+from jaxga.report.methods import methods
 
 MOST_ROWS = 30
 """Longer lists are cut on the page. The files beside it hold them whole."""
@@ -19,7 +19,7 @@ MOST_ROWS = 30
 _COMMANDS = {Evolution: "evolve", Ranking: "rank", Reproduction: "reproduce"}
 
 
-def render(result: Result, roles: Sequence[str], table: str) -> str:
+def render(result: Result, roles: Sequence[str], table: str, figures: Figures) -> str:
     """`roles` are the lines that say what each column was taken for."""
     command = _COMMANDS[type(result)]
     return _TEMPLATES.get_template(f"{command}.html").render(
@@ -27,16 +27,9 @@ def render(result: Result, roles: Sequence[str], table: str) -> str:
         result=result,
         roles=roles,
         table=table,
+        image=figures,
         settings=_settings(result.provenance),
     )
-
-
-def _image(draw: Callable[..., None], *data: Any) -> str:
-    """A plot as the address of an image. As images, plots cannot share ids or styles."""
-    svg = io.BytesIO()
-    blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    plots.panel(draw, *data).savefig(svg, format="svg", metadata=blank)
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
 
 
 def _settings(provenance: Provenance) -> dict[str, str]:
@@ -47,7 +40,7 @@ def _settings(provenance: Provenance) -> dict[str, str]:
             return ", ".join(f"{k}={v}" for k, v in value.items() if v is not None)
         return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
-    groups = {k: v for k, v in provenance.settings.items() if isinstance(v, dict)}
+    groups = {k: v for k, v in provenance.settings.items() if isinstance(v, dict) and k != "costs"}
     options = {k: v for k, v in provenance.settings.items() if k not in (*groups, "checkpoint")}
     lines = {
         "options": options,
@@ -74,7 +67,16 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(number=text.number, count="{:,}".format, percent=_percent)
+_TEMPLATES.filters.update(number=words.number, count="{:,}".format, percent=_percent)
 _TEMPLATES.globals.update(
-    comparison=comparison, frames=frames, plots=plots, text=text, image=_image, most=MOST_ROWS
+    comparison=comparison,
+    frames=frames,
+    plots=plots,
+    text=text,
+    answers=answers,
+    held_out_plots=held_out_plots,
+    sizes=sizes,
+    words=words,
+    methods=methods,
+    most=MOST_ROWS,
 )

@@ -12,7 +12,7 @@ import numpy as np
 from jaxga.assessment.held_out import HeldOut
 from jaxga.core.results import AblationStep, Evolution
 from jaxga.paper.results import Control, GeneticRun
-from jaxga.report.text import metric_label
+from jaxga.report.words import metric_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,30 +39,30 @@ def search_figure(result: Evolution) -> "Figure":
     return figure
 
 
-def panel(draw: Callable[..., None], *data: Any) -> "Figure":
+def panel(draw: Callable[..., None], *data: Any, wide: bool = False) -> "Figure":
     """One plot on a figure of its own. Fixed margins take half the time of a layout engine."""
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=PANEL)
-    draw(figure.add_axes((0.16, 0.16, 0.82, 0.7)), *data)
+    figure = Figure(figsize=(7.4, 3.5) if wide else PANEL)
+    draw(figure.add_axes((0.1, 0.14, 0.88, 0.76) if wide else (0.16, 0.16, 0.82, 0.7)), *data)
     return figure
 
 
 def convergence(axes: "Axes", result: Evolution) -> None:
-    history = _spaced(result.history)
+    history = spaced(result.history)
     generations, marker = [line.generation for line in history], "." * (len(history) < 30)
     best, mean = [line.best_score for line in history], [line.mean_score for line in history]
     axes.plot(generations, best, color=SEARCH, marker=marker, label="leader so far")
     axes.plot(generations, mean, color=PALE, marker=marker, label="population mean")
-    _finish(axes, "generation", _search_label(result.metric))
+    finish(axes, "generation", _search_label(result.metric))
 
 
 def diversity(axes: "Axes", result: Evolution) -> None:
-    history = _spaced(result.history)
+    history = spaced(result.history)
     points = zip(*((line.generation, line.diversity) for line in history), strict=True)
     axes.plot(*points, color=BASELINE, marker="." * (len(history) < 30), label="diversity")
     axes.update_datalim([(1, 0)])
-    _finish(axes, "generation", "columns in which two subsets differ")
+    finish(axes, "generation", "columns in which two subsets differ")
 
 
 def score_by_size(axes: "Axes", result: Evolution) -> None:
@@ -72,11 +72,11 @@ def score_by_size(axes: "Axes", result: Evolution) -> None:
         (scored, ".", PALE, some),
         (result.best_by_size, ".-", SEARCH, "best of its size"),
     ):
-        shown = _spaced(subsets)
+        shown = spaced(subsets)
         sizes, scores = [len(s.columns) for s in shown], [s.search_score for s in shown]
         axes.plot(sizes, scores, style, color=colour, markersize=4, label=name)
     axes.plot(len(result.selected), result.search_score, "k*", markersize=11, label="selected")
-    _finish(axes, "columns in the subset", _search_label(result.metric))
+    finish(axes, "columns in the subset", _search_label(result.metric))
 
 
 def folds(axes: "Axes", held_out: HeldOut, metric: str) -> None:
@@ -87,7 +87,7 @@ def folds(axes: "Axes", held_out: HeldOut, metric: str) -> None:
     _fall(axes, numbers, search, selected, every)
     axes.axhline(held_out.no_features, color=BASELINE, linestyle=":", label="no columns")
     axes.set_xlim(0.5, len(numbers) + 0.5)
-    _finish(axes, "outer fold" if len(numbers) > 1 else "hold-out", metric_label(metric))
+    finish(axes, "outer fold" if len(numbers) > 1 else "hold-out", metric_label(metric))
 
 
 def permutations(axes: "Axes", scores: Sequence[float], observed: float, metric: str) -> None:
@@ -95,20 +95,20 @@ def permutations(axes: "Axes", scores: Sequence[float], observed: float, metric:
     finite = np.array([float(f"{score:.9g}") for score in scores if np.isfinite(score)])
     axes.hist(finite, bins=min(len(finite) // 3 + 3, 30), color=PALE, label="shuffled labels")
     axes.axvline(observed, color=SEARCH, linewidth=2, label="true labels")
-    _finish(axes, _search_label(metric), "searches", whole="y")
+    finish(axes, _search_label(metric), "searches", whole="y")
 
 
 def ablation(
     axes: "Axes", lines: dict[str, list[AblationStep]], metric: str, held_out: bool
 ) -> None:
     for (name, steps), style in zip(lines.items(), ("o-", "s--"), strict=False):
-        points = zip(*((len(step.dropped), step.score) for step in _spaced(steps)), strict=True)
+        points = zip(*((len(step.dropped), step.score) for step in spaced(steps)), strict=True)
         colour = HELD_OUT if held_out else SEARCH
         axes.plot(
             *points, style, color=colour, markersize=4 * (len(steps) < 60), label=name.upper()
         )
     kind = f"held-out {metric_label(metric)}" if held_out else _search_label(metric)
-    _finish(axes, "weakest columns dropped", kind)
+    finish(axes, "weakest columns dropped", kind)
 
 
 def projection(axes: "Axes", points: list[list[float]], labels: list[int], method: str) -> None:
@@ -116,7 +116,7 @@ def projection(axes: "Axes", points: list[list[float]], labels: list[int], metho
     x, y = np.array(points).T
     for colour in dict.fromkeys(colours):
         axes.plot(x[colours == colour], y[colours == colour], ".", color=colour, alpha=0.6, ms=5)
-    _finish(axes, f"{method} 1", f"{method} 2", whole=None)
+    finish(axes, f"{method} 1", f"{method} 2", whole=None)
 
 
 def settings(axes: "Axes", runs: Sequence[GeneticRun]) -> None:
@@ -125,7 +125,7 @@ def settings(axes: "Axes", runs: Sequence[GeneticRun]) -> None:
         generations = range(1, len(run.best_scores) + 1)
         axes.plot(generations, run.best_scores, color=colour, label=run.paper.label)
     axes.axhline(runs[0].baseline, color=BASELINE, linestyle=":", label="all columns")
-    _finish(axes, "generation", _search_label("accuracy"), inside=True)
+    finish(axes, "generation", _search_label("accuracy"), inside=True)
 
 
 def controls(axes: "Axes", runs: Sequence[Control]) -> None:
@@ -135,7 +135,7 @@ def controls(axes: "Axes", runs: Sequence[Control]) -> None:
     held = [(r.fold_search_score, r.held_out.selected, r.held_out.all_features) for r in runs]
     _fall(axes, numbers, *np.array(held).T)
     axes.plot(beside, chance.ravel(), ".", color=PALE, label="search score, shuffled labels")
-    _finish(axes, "setting, as numbered in the tables", "accuracy")
+    finish(axes, "setting, as numbered in the tables", "accuracy")
 
 
 def _fall(axes: "Axes", at: np.ndarray, *scores: np.ndarray) -> None:
@@ -152,13 +152,13 @@ def _search_label(metric: str) -> str:
     return f"search score ({words})" if len(words) < 20 else "search score"
 
 
-def _spaced(items: Sequence[T]) -> list[T]:
+def spaced(items: Sequence[T] | np.ndarray) -> list[T]:
     """Few enough to draw, evenly spaced, with the first and the last."""
     positions = np.linspace(0, len(items) - 1, min(len(items), MOST_POINTS)).round()
     return [items[int(position)] for position in positions]
 
 
-def _finish(axes: "Axes", x: str, y: str, whole: Any = "x", inside: bool = False) -> None:
+def finish(axes: "Axes", x: str, y: str, whole: Any = "x", inside: bool = False) -> None:
     """`whole` is the axis that counts something."""
     axes.set_xlabel(x, fontsize=9)
     axes.set_ylabel(y, fontsize=9)
@@ -177,7 +177,7 @@ def _finish(axes: "Axes", x: str, y: str, whole: Any = "x", inside: bool = False
         axes.legend(
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=2 if count == 4 else count,
+            ncols=2 if count == 4 and axes.bbox.width < 5 * axes.figure.dpi else count,
             fontsize=8.5,
             frameon=False,
             borderaxespad=0.1,

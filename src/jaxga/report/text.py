@@ -1,6 +1,5 @@
 """A result in plain lines. The page borrows its sentences from here."""
 
-import math
 import textwrap
 import unicodedata
 from collections.abc import Sequence
@@ -8,10 +7,12 @@ from functools import singledispatch
 from statistics import fmean
 
 from jaxga.assessment.held_out import HeldOut
+from jaxga.assessment.stability import Stability
 from jaxga.core.results import Ablation, Evolution, Ranking
 from jaxga.paper.results import Reproduction
 from jaxga.report import comparison
-from jaxga.tables.names import quote
+from jaxga.report.sizes import curve_rows, few_points, size_line
+from jaxga.report.words import amount, interval_text, metric_label, number, some_names
 
 UNASSESSED = "No held-out score, so nothing shows that this subset is any good on new rows."
 _WIDTH = 100
@@ -23,18 +24,6 @@ _MEANINGS = {
     "worse": "all columns beat the subset, so keep them all",
     "inconclusive": "there are too few rows to tell the subset from all columns",
 }
-
-
-def metric_label(metric: str, positive: str | None = None) -> str:
-    words = metric.replace("neg_", "negative_").replace("_", " ")
-    words = words.replace("roc auc", "ROC AUC").replace("f1", "F1").replace("r2", "R2")
-    return words if positive is None else f"{words} of {quote(positive)}"
-
-
-def number(value: float, sign: str = "") -> str:
-    if math.isnan(value):
-        return "n/a"
-    return f"{value:{sign}.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:{sign}.3g}"
 
 
 def meaning(held_out: HeldOut) -> str:
@@ -56,10 +45,12 @@ def held_out_scores(held_out: HeldOut) -> dict[str, float]:
     }
 
 
-def interval_text(low: float, high: float, sign: str = "") -> str:
-    if not math.isfinite(high - low):
-        return "too little held-out data for an interval"
-    return f"95% interval {number(low, sign)} to {number(high, sign)}"
+def held_out_heading(result: Evolution) -> str:
+    assert result.held_out is not None
+    judge = result.provenance.settings.get("judge")
+    whose = f" of {' '.join(judge.split())[:60]}" if judge else ""
+    metric = metric_label(result.metric, result.positive)
+    return f"Held-out {metric}{whose} ({result.held_out.splits}):"
 
 
 def folds_line(result: Evolution) -> str | None:
@@ -79,7 +70,27 @@ def gain_line(held_out: HeldOut) -> str:
 
 def selection_heading(result: Evolution) -> str:
     heading = "Interrupted. Best so far," if result.interrupted else "Selected"
-    return f"{heading} {len(result.selected):,} of {len(result.features):,} columns"
+    cost = "" if result.cost is None else f", at a cost of {amount(result.cost)}"
+    return f"{heading} {len(result.selected):,} of {len(result.features):,} columns{cost}"
+
+
+def frequency_line(result: Evolution) -> str:
+    """A fold that chose a stand-in counts as choosing the column."""
+    often = [
+        f"{column.name} {column.frequency:.0%}"
+        + f" (or {some_names(column.stand_ins, 20)})" * (column.frequency > column.own_frequency)
+        for column in sorted(result.columns, key=lambda column: -column.frequency)
+    ]
+    return f"Chosen in outer folds: {some_names(often, _WIDTH - 23)}"
+
+
+def stability_lines(found: Stability) -> list[str]:
+    names = [f"{name} {found.frequency[name]:.0%}" for name in found.confirmed]
+    return [
+        f"Confirmed: {some_names(names, 3 * _WIDTH) or 'no column'}",
+        f"A column needs {found.threshold:.0%} of {found.halves:,} halves. Expected false: at most "
+        f"{found.expected_false:.2g}. Stability index: {found.index:.2f}.",
+    ]
 
 
 def search_line(result: Evolution) -> str:
@@ -106,16 +117,16 @@ def ablation_rows(ablation: Ablation) -> list[list[str]]:
 
 
 def coverage_line(share: float) -> str:
-    line = f"The scouts covered {share:.1%} of column pairs"
+    line = f"{share:.1%} of column pairs were tried together at least twice"
     return line + (
-        "." if share > 0.95 else ": columns that only matter together may have been missed."
+        "." if share > 0.95 else ", so a pair may have been missed: see --pair-coverage."
     )
 
 
 def caveats(result: Evolution) -> list[str]:
     """What a reader must know besides the scores."""
     lines = []
-    if result.pair_coverage is not None:
+    if result.pair_coverage is not None and result.pair_coverage < 0.995:
         lines.append(coverage_line(result.pair_coverage))
     if result.search_rows < result.rows:
         lines.append(f"The search used a sample of {result.search_rows:,} rows.")
@@ -163,25 +174,27 @@ def summary(result: object) -> list[str]:
 
 @summary.register
 def _(result: Evolution) -> list[str]:
-    lines = [f"{selection_heading(result)}: {', '.join(result.selected)}", ""]
+    lines = [f"{selection_heading(result)}: {', '.join(result.selected)}"]
+    lines += [*filter(None, [size_line(result)]), ""]
     if held := result.held_out:
         rows = [[name, number(score), ""] for name, score in held_out_scores(held).items()]
         rows[0][2] = f"({interval_text(held.selected_low, held.selected_high)})"
         lines += [
-            f"Held-out {metric_label(result.metric, result.positive)} ({held.splits}):",
+            held_out_heading(result),
             *columns(rows, "<><"),
             *filter(None, [folds_line(result)]),
             gain_line(held),
             verdict_line(held),
+            "",
         ]
-        if len(held.folds) > 1:
-            often = [f"{name} {share:.0%}" for name, share in list(held.frequency.items())[:8]]
-            lines += [
-                "",
-                f"Chosen in outer folds: {', '.join(often + ['...'] * (len(held.frequency) > 8))}",
-            ]
+        if len(held.curve) > 1:
+            lines += [*columns(curve_rows(few_points(result), 60), ">>><"), ""]
+        if len(held.folds) > 1 and result.columns:
+            lines.append(frequency_line(result))
     else:
         lines.append(UNASSESSED)
+    if result.stability:
+        lines += stability_lines(result.stability)
     if result.permutation:
         lines.append(permutation_line(result))
     return [*lines, search_line(result), *caveats(result)]

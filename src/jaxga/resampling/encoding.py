@@ -8,14 +8,13 @@ from jaxtyping import Float, Int
 from numpy.typing import DTypeLike
 
 from jaxga import limits
+from jaxga.resampling.shapes import MAX_LEVELS, Shapes, find_shapes
 from jaxga.subsets import Subsets, spans
 from jaxga.tables.dataset import Dataset
 
-MAX_LEVELS = 64
-"""A text column's commonest levels get an input each; the rest share the all-zero code."""
-
-NUMERIC, GAP = -1, -2
-"""In place of a level: the input is the column's number, or says whether its cell is empty."""
+NUMERIC, GAP, BENT = -1, -2, -3
+"""In place of a level: the input is the column's number, says whether its cell is empty, or is
+the number with its long tail drawn in."""
 _FEWEST_GAPS = 5
 
 _BLOCK_CELLS = 1 << 17
@@ -28,7 +27,9 @@ class Encoder:
 
     column: Int[np.ndarray, " inputs"]
     level: Int[np.ndarray, " inputs"]
-    """The text level that the input indicates, or `NUMERIC`, or `GAP`."""
+    """The level that the input indicates, or `NUMERIC`, `GAP` or `BENT`."""
+    form: Float[np.ndarray, "2 inputs"]
+    """First, the cell that a level stands for, or the centre of a bend; then a bend's unit."""
     mean: Float[np.ndarray, " inputs"]
     """What an empty cell becomes."""
     factor: Float[np.ndarray, " inputs"] | None
@@ -50,6 +51,14 @@ class Encoder:
     def scales(self) -> bool:
         return self.factor is not None
 
+    @cached_property
+    def variances(self) -> Float[np.ndarray, " inputs"]:
+        """Of scaled inputs. Indicators that are only centred have less than 1."""
+        assert self.factor is not None
+        indicator = (self.level >= 0) & (self.factor == 1)
+        shares = np.where(indicator, self.mean, 0)
+        return np.where(indicator, shares * (1 - shares), self.factor > 0)
+
     def inputs_of(self, subsets: Subsets) -> Subsets:
         if len(self.column) == self.genes:
             return subsets
@@ -64,7 +73,7 @@ class Encoder:
         """The inputs, and a last one of zeros to pad with. Narrowing comes after centring."""
         encoded = np.zeros((len(self.column) + 1, len(rows)), dtype)
         for part in _blocks(len(self.column), len(rows)):
-            block = _cells(values, self.column[part], self.level[part], rows)
+            block = _cells(values, self.column[part], self.level[part], self.form[:, part], rows)
             mean = self.mean[part, None]
             block.clip(*self.fences[:, part, None], out=block)
             np.copyto(block, mean, where=np.isnan(block))
@@ -83,6 +92,7 @@ def fit_encoder(
     scale: bool = True,
     whiten: bool = False,
     gaps: bool = False,
+    reshape: bool = False,
 ) -> Encoder:
     """Learn levels, means and spreads from `rows`.
 
@@ -90,13 +100,15 @@ def fit_encoder(
     centred, which keeps rare levels small; `whiten` divides each by the root of its share instead,
     which makes them an orthonormal basis for measuring correlation, and sets no fences.
     With `gaps`, a column's empty cells get an input too, since their being empty may say something.
+    With `reshape`, long tails are drawn in, and numbers that are codes get an input for each.
     """
-    column, level = _inputs(dataset, rows, gaps)
+    shapes = find_shapes(dataset, rows) if reshape and scale else Shapes({}, {})
+    column, level, form = _inputs(dataset, rows, gaps, shapes)
     weights = dataset.row_weights[rows] / dataset.row_weights[rows].sum()
     mean, spread = np.zeros((2, len(column)))
     fences = np.tile([[-np.inf], [np.inf]], len(column))
     for part in _blocks(len(column), len(rows)):
-        block = _cells(dataset.values, column[part], level[part], rows)
+        block = _cells(dataset.values, column[part], level[part], form[:, part], rows)
         if scale and not whiten:
             fences[:, part] = _fences(block)
             block.clip(*fences[:, part, None], out=block)
@@ -105,25 +117,32 @@ def fit_encoder(
     spread[indicator] = np.sqrt(mean[indicator]) if whiten else 1.0
     factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
     starts = np.searchsorted(dataset.gene_of_column[column], np.arange(dataset.gene_count + 1))
-    return Encoder(column, level, mean, factor if scale else None, fences, starts)
+    return Encoder(column, level, form, mean, factor if scale else None, fences, starts)
 
 
-def _inputs(dataset: Dataset, rows: np.ndarray, gaps: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Each input's column and level, in the order of the genes."""
-    pairs: list[tuple[int, int]] = []
+def _inputs(
+    dataset: Dataset, rows: np.ndarray, gaps: bool, shapes: Shapes
+) -> tuple[np.ndarray, ...]:
+    """Each input's column, level and form, in the order of the genes."""
+    inputs: list[tuple[int, int, float, float]] = []
     holed = np.isnan(dataset.values.min(axis=1)) if gaps else np.zeros(len(dataset.names), bool)
     for column in np.argsort(dataset.gene_of_column, kind="stable").tolist():
         if holed[column] and np.isnan(dataset.values[column, rows]).sum() >= _FEWEST_GAPS:
-            pairs.append((column, GAP))
+            inputs.append((column, GAP, 0, 0))
         if dataset.levels[column] is None:
-            pairs.append((column, NUMERIC))
+            if bend := shapes.tails.get(column):
+                inputs.append((column, BENT, *bend))
+            # A quantity may well follow the column all the way out into its tail.
+            if not bend or dataset.classes is None:
+                inputs.append((column, NUMERIC, 0, 0))
+            inputs += [(column, *code, 0) for code in enumerate(shapes.codes.get(column, ()))]
             continue
         codes = dataset.values[column, rows]
         seen, counts = np.unique(codes[~np.isnan(codes)].astype(int), return_counts=True)
         kept = np.sort(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]).tolist() or [0]
-        pairs += [(column, level) for level in (kept if len(kept) > 2 else kept[-1:])]
-    column_of_input, level_of_input = np.array(pairs).T
-    return column_of_input, level_of_input
+        inputs += [(column, level, level, 0) for level in (kept if len(kept) > 2 else kept[-1:])]
+    table = np.array(inputs, float).T
+    return *table[:2].astype(int), table[2:]
 
 
 def _blocks(inputs: int, rows: int) -> list[slice]:
@@ -133,13 +152,16 @@ def _blocks(inputs: int, rows: int) -> list[slice]:
 
 
 def _cells(
-    values: np.ndarray, column: np.ndarray, level: np.ndarray, rows: np.ndarray
+    values: np.ndarray, column: np.ndarray, level: np.ndarray, form: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
     block = np.empty((len(column), len(rows)))
     for cells, source in zip(block, column.tolist(), strict=True):
         values[source].take(rows, out=cells, mode="clip")
     if (text := level >= 0).any():
-        block[text] = np.where(np.isnan(block[text]), np.nan, block[text] == level[text, None])
+        block[text] = np.where(np.isnan(block[text]), np.nan, block[text] == form[0, text, None])
+    if (bent := level == BENT).any():
+        with np.errstate(over="ignore"):
+            block[bent] = np.arcsinh((block[bent] - form[0, bent, None]) / form[1, bent, None])
     block[level == GAP] = np.isnan(block[level == GAP])
     return block
 

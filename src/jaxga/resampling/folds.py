@@ -12,7 +12,7 @@ from jaxtyping import Float, Int, Shaped
 from numpy.typing import DTypeLike
 
 from jaxga.resampling.encoding import Encoder, fit_encoder
-from jaxga.resampling.splits import Rows, Split
+from jaxga.resampling.splits import Rows, Split, independence
 from jaxga.subsets import Subsets
 from jaxga.tables.dataset import Dataset
 
@@ -58,11 +58,12 @@ def make_view(
     *,
     scale: bool = True,
     gaps: bool = False,
+    reshape: bool = False,
     dtype: DTypeLike = np.float32,
 ) -> View:
     """Encode the rows `learn_from` and `also`, learning from the first alone."""
     rows = np.unique(learn_from if also is None else np.concatenate([learn_from, also]))
-    encoder = fit_encoder(dataset, learn_from, scale=scale, gaps=gaps)
+    encoder = fit_encoder(dataset, learn_from, scale=scale, gaps=gaps, reshape=reshape)
     return View(encoder, rows, encoder.transform(dataset.values, rows, dtype), dataset.source)
 
 
@@ -128,6 +129,8 @@ class Fold(Labels):
     view: View
     capacity: int
     """The most training rows among its sibling folds, which so share one compiled shape."""
+    independence: float = 1.0
+    """The share of the training rows that count as independent evidence about the target."""
 
     def test_inputs(self, subsets: Subsets) -> list[Float[np.ndarray, "rows inputs"]]:
         chosen = self.view.encoder.inputs_of(subsets)
@@ -145,6 +148,7 @@ class Fold(Labels):
             *sides,
             self.classes,
             self.capacity,
+            self.independence,
             self.variance,
         )
 
@@ -171,7 +175,16 @@ def make_folds(
     capacity = max(len(split.train) for split in splits)
     views = [view] * len(splits) if isinstance(view, View) else view
     return [
-        Fold(side(v, train), side(v, test), dataset.classes, latest(train), variance, v, capacity)
+        Fold(
+            side(v, train),
+            side(v, test),
+            dataset.classes,
+            latest(train),
+            variance,
+            v,
+            capacity,
+            independence(dataset, train),
+        )
         for v, (train, test) in zip(views, splits, strict=True)
     ]
 
@@ -179,7 +192,6 @@ def make_folds(
 def training_fold(
     dataset: Dataset, rows: Rows, view: View | None = None, *, scale: bool = True
 ) -> Fold:
-    """A fold that trains on `rows` and tests on none. It shares a `view` of them that suits it."""
-    if view is None or view.encoder.scales != scale or view.x.dtype != np.float32:
-        view = make_view(dataset, rows, scale=scale, gaps=True)
+    """A fold that trains on `rows` and tests on none."""
+    view = view or make_view(dataset, rows, scale=scale, gaps=True)
     return make_folds(dataset, view, [Split(rows, rows[:0])])[0]

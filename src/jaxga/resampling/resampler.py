@@ -1,12 +1,14 @@
 """A run's way to sample, split and encode rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from jaxga.arrays import side_by_side
 from jaxga.errors import JaxgaError
 from jaxga.resampling.folds import Fold, View, make_folds, make_view
 from jaxga.resampling.seeds import stream
@@ -29,6 +31,8 @@ class InnerFolds(NamedTuple):
     """These score every subset."""
     fresh: list[Fold]
     """These score the finalists."""
+    unsampled: int
+    """How many rows there were before any sample was taken."""
     skipped: int = 0
     """How many regular folds could not be used, such as those with one class."""
     pooled: bool = False
@@ -37,7 +41,7 @@ class InnerFolds(NamedTuple):
     @property
     def counts(self) -> tuple[int, int]:
         """How many regular and fresh scores a subset can have."""
-        return (1, 0) if self.pooled else (len(self.regular), len(self.fresh))
+        return 1 if self.pooled else len(self.regular), len(self.fresh)
 
 
 @dataclass(frozen=True)
@@ -50,15 +54,23 @@ class Resampler:
     may_thin: bool = True
     gaps: bool = True
     """Whether a column with empty cells gets an input that marks them."""
+    reshape: bool = False
+    """Whether long tails are drawn in, and numbers that are codes get an input for each."""
 
     def view(self, dataset: Dataset, learn_from: Rows, also: Rows | None = None) -> View:
         return make_view(
-            dataset, learn_from, also, scale=self.scale, gaps=self.gaps, dtype=self.dtype
+            dataset,
+            learn_from,
+            also,
+            scale=self.scale,
+            gaps=self.gaps,
+            reshape=self.reshape,
+            dtype=self.dtype,
         )
 
     def folds(self, dataset: Dataset, splits: Sequence[Split]) -> list[Fold]:
         """A fold for each outer split, each encoded with what its own training rows teach."""
-        views = [self.view(dataset, *split) for split in splits]
+        views = side_by_side(lambda split: self.view(dataset, *split), splits, dataset.values.size)
         return make_folds(dataset, views, splits)
 
     def sample(self, dataset: Dataset, rows: Rows) -> tuple[Dataset, Rows]:
@@ -70,7 +82,7 @@ class Resampler:
 
     def inner(self, dataset: Dataset, rows: Rows, view: View | None = None) -> InnerFolds:
         """Draw a search's folds from `rows`, once. A `view` that has learnt from them may serve."""
-        if len(rows) > SEARCH_ROWS:
+        if (unsampled := len(rows)) > SEARCH_ROWS:
             (dataset, rows), view = self.sample(dataset, rows), None
         rng, learn_from = stream(self.seed, "inner"), rows
         if isinstance(self.cv, int):
@@ -84,10 +96,16 @@ class Resampler:
             learn_from, view = regular[0].train, None
         else:
             regular = fresh = own_splits(dataset, rows, self.cv, rng)[0]
+            if len(regular) == 1:  # Only several scores show how much a score can vary.
+                with suppress(JaxgaError):
+                    parts = draw_folds(
+                        replace(dataset, order=None), regular[0].test, INNER_FOLDS, rng
+                    )
+                    fresh = [Split(regular[0].train, part.test) for part in parts]
         folds = make_folds(
             dataset, view or self.view(dataset, learn_from, rows), [*regular, *fresh]
         )
-        return InnerFolds(dataset, rows, folds[: len(regular)], folds[len(regular) :])
+        return InnerFolds(dataset, rows, folds[: len(regular)], folds[len(regular) :], unsampled)
 
 
 def own_splits(

@@ -140,3 +140,16 @@ def _forward(dataset: Dataset, rows: Rows, start: float, end: float) -> Split:
                 "look forward. Pass --groups none, or leave out --order-by."
             )
     return Split(train, test)
+
+
+def independence(dataset: Dataset, rows: Rows) -> float:
+    """One over Kish's design effect. Where each group has one target, this counts the groups."""
+    if dataset.groups is None or not len(rows):
+        return 1.0
+    units, target = units_of(dataset, rows), dataset.target[rows]
+    sizes = np.bincount(units)
+    answers = [target] if dataset.classes is None else [target == c for c in np.unique(target)]
+    centred = [answer - answer.mean() for answer in answers]
+    together = sum((np.bincount(units, each) ** 2).sum() for each in centred)
+    apart = sum((each**2).sum() for each in centred)
+    return float(np.clip(apart / together, len(sizes) / len(rows), 1)) if together > 0 else 1.0

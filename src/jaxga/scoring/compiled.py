@@ -8,13 +8,14 @@ import numpy as np
 from jaxtyping import Array
 
 from jaxga.engine.engine import Engine
-from jaxga.engine.family import Family, Learner, Test
+from jaxga.engine.family import Family, Learner, Readout, Test
 from jaxga.engine.jobs import Finished, Jobs, Runner
 from jaxga.engine.readouts import TestOutputs
 from jaxga.engine.runner import ChunkRunner
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.formulas import Truth
 from jaxga.scoring.metrics import METRICS, Metric, Outputs
+from jaxga.subsets import subsets_of
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,43 @@ class _ScoredOnHost(ChunkRunner):
                 yield Finished(positions[own], scores[:, None])
 
 
-def score_runner(
-    engine: Engine, family: Family, metric: Metric, folds: Sequence[Fold], expected: int
-) -> Runner:
-    if metric.formula is None:
-        return _ScoredOnHost(engine, family, metric, folds, expected)
-    return ChunkRunner(engine, family, Score(metric.name, metric.positive), folds, expected)
+@dataclass
+class CompiledScores:
+    """What every `ScoringModel` that the engine trains has in common."""
+
+    engine: Engine
+    family: Family
+    metric: Metric
+    gives_probabilities: bool = True
+
+    @property
+    def in_place(self) -> bool:
+        return self.family.in_place
+
+    @property
+    def predicting(self) -> CompiledPredictions:
+        return CompiledPredictions(self.engine, self.family)
+
+    @property
+    def judging(self) -> CompiledPredictions:
+        return CompiledPredictions(self.engine, self.family.for_few())
+
+    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
+        if not self.metric.custom:
+            return None
+        raised = getattr(self.metric, "failures", None)
+        return f"The scorer raised {raised[0]}." if raised else "The scorer gave no number."
+
+    def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
+        engine, family, metric = self.engine, self.family, self.metric
+        if metric.formula is None:
+            return _ScoredOnHost(engine, family, metric, folds, expected)
+        return ChunkRunner(engine, family, Score(metric.name, metric.positive), folds, expected)
+
+    def _one(
+        self, readout: Readout, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int
+    ) -> np.ndarray:
+        runner = ChunkRunner(self.engine, self.family.for_few(), readout, [fold], 1)
+        runner.prepare(job := Jobs.of(subsets_of([genes]), 0, seed, shrinkage))
+        (trained,) = runner.run(job)
+        return trained.values

@@ -35,7 +35,16 @@ def _score(recipe: Recipe, metric: Metric, task: Task) -> np.ndarray:
 
 
 def _predict(recipe: Recipe, metric: Metric, task: Task) -> np.ndarray:
-    return recipe.outputs(task, metric.needs)[0].T.ravel()
+    if not _adds_probabilities(recipe, metric):
+        return recipe.outputs(task, metric.needs)[0].T.ravel()
+    fitted = recipe.fit(task.train, task.fold, task.seed)
+    both = [fitted.outputs(task.test, needs) for needs in (metric.needs, "probabilities")]
+    return np.hstack(both)[0].T.ravel()
+
+
+def _adds_probabilities(recipe: Recipe, metric: Metric) -> bool:
+    """Whether a prediction holds them after what the metric needs."""
+    return metric.needs in ("labels", "ranks") and hasattr(recipe.estimator, "predict_proba")
 
 
 @dataclass
@@ -44,6 +53,8 @@ class EstimatorModel:
     metric: Metric
     n_jobs: int = -1
     work: Work = _score
+    shrinks: bool = False
+    in_place: bool = False
 
     def __post_init__(self) -> None:
         estimator = self.recipe.estimator
@@ -68,11 +79,28 @@ class EstimatorModel:
     def predicting(self) -> "EstimatorModel":
         return replace(self, work=_predict)
 
+    @property
+    def judging(self) -> "EstimatorModel":
+        return self.predicting
+
+    @property
+    def own(self) -> bool:
+        return self.recipe.own
+
+    @property
+    def gives_probabilities(self) -> bool:
+        return hasattr(self.recipe.estimator, "predict_proba")
+
+    def wants_given_columns(self, given: Fold, encoded: Fold) -> bool:
+        genes = np.arange(given.view.encoder.genes)
+        return self.recipe.wants_given_columns(task_of(given, genes, 0), task_of(encoded, genes, 0))
+
     def runner(self, folds: Sequence[Fold], expected: int) -> "_JoblibRunner":
         return _JoblibRunner(self, folds, self.identity)
 
     def read(self, results: np.ndarray, fold: Fold) -> Outputs:
-        outputs = len(fold.classes or [0]) * (1 + (self.metric.needs == "all"))
+        both = self.metric.needs == "all" or _adds_probabilities(self.recipe, self.metric)
+        outputs = len(fold.classes or [0]) * (1 + both)
         width = outputs * len(fold.test.at)
         padded = np.pad(
             results[:, :width],
@@ -81,8 +109,8 @@ class EstimatorModel:
         )
         return padded.reshape(len(results), -1, outputs).mT
 
-    def refit(self, fold: Fold, seed: int) -> FittedEstimator:
-        task = task_of(fold, np.arange(fold.view.encoder.genes), seed)
+    def refit(self, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int) -> FittedEstimator:
+        task = task_of(fold, genes, seed)
         return self.recipe.fit(task.train, task.fold, seed)
 
     def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:

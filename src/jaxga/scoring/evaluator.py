@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float
@@ -17,7 +17,7 @@ from jaxga.scoring.store import Results, Store
 from jaxga.stopwatch import timed
 from jaxga.subsets import keys_of
 
-ARITHMETIC_VERSION = 2
+ARITHMETIC_VERSION = 3
 """Raise this with any change that can alter a job's result, so that old scores are not reused."""
 
 
@@ -43,13 +43,38 @@ class ScoringModel(Model, Protocol):
     metric: Metric
 
     @property
+    def shrinks(self) -> bool:
+        """Whether it heeds a job's shrinkage."""
+
+    @property
+    def gives_probabilities(self) -> bool: ...
+
+    @property
     def predicting(self) -> Predicting: ...
 
-    def refit(self, fold: Fold, seed: int) -> Fitted:
-        """On every gene of the fold."""
+    @property
+    def judging(self) -> Predicting:
+        """Likewise, for the few jobs of an assessment."""
+
+    @property
+    def in_place(self) -> bool:
+        """Whether it needs the columns that were not chosen too, to hold their places."""
+
+    def refit(self, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int) -> Fitted:
+        """A model that takes the inputs of these genes."""
 
     def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
         """Why this job has no score. None if the model merely diverged."""
+
+
+@runtime_checkable
+class OwnEstimator(Protocol):
+    """A model that may be the user's `own`, and may then take their columns as they are."""
+
+    @property
+    def own(self) -> bool: ...
+
+    def wants_given_columns(self, given: Fold, encoded: Fold) -> bool: ...
 
 
 @dataclass
@@ -75,6 +100,8 @@ class Evaluation:
 
     def __init__(self, evaluator: Evaluator, runner: Runner, shelf: str) -> None:
         self.evaluator, self.runner, self.shelf = evaluator, runner, shelf
+        self.counted = True
+        """Whether what trains these jobs is among the run's `methods`."""
         self._fold_keys = np.array([int(f.fingerprint[:16], 16) for f in runner.folds], np.uint64)
 
     def scores(self, jobs: Jobs, on_work: OnWork = ignore) -> Float[np.ndarray, " jobs"]:
@@ -91,7 +118,8 @@ class Evaluation:
                 self.runner.prepare(jobs[missing])
             if self._context == context:
                 break
-        evaluator.methods |= self.runner.methods(jobs)
+        if self.counted:
+            evaluator.methods |= self.runner.methods(jobs)
         evaluator.reused += len(jobs) - len(missing)
         if not len(missing):
             return results
@@ -104,7 +132,8 @@ class Evaluation:
         return f"{ARITHMETIC_VERSION} {self.runner.identity}{self.shelf}"
 
     def _keys(self, jobs: Jobs) -> Keys:
-        return keys_of(jobs.subsets) + mixed(self._fold_keys[jobs.fold] + jobs.seed)
+        variant = jobs.seed + (jobs.shrinkage.astype(np.uint64) << np.uint64(32))
+        return keys_of(jobs.subsets) + mixed(self._fold_keys[jobs.fold] + variant)
 
     def _stored(self, context: str, keys: Keys) -> tuple[Results, np.ndarray]:
         store, hosts = self.evaluator.store, self.evaluator.hosts

@@ -1,9 +1,11 @@
 """The scores that searches ask for: on one fold, or pooled over all of a search's folds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
+from numpy.typing import ArrayLike
 
 from jaxga.engine.jobs import Jobs
 from jaxga.progress import OnWork, ignore
@@ -38,7 +40,10 @@ class InnerScores:
         starts = np.cumsum([0, *map(len, by_problem)])
         # A pooled problem's number stands for its first fold.
         self._fold = np.concatenate(
-            [start + np.arange(sum(p.counts)) for start, p in zip(starts, problems, strict=False)]
+            [
+                start + np.r_[: p.counts[0], len(p.regular) + np.arange(len(p.fresh))]
+                for start, p in zip(starts, problems, strict=False)
+            ]
         )
         self._pools = {
             int(s): p.regular for s, p in zip(starts, problems, strict=False) if p.pooled
@@ -49,14 +54,18 @@ class InnerScores:
         )
         self.runner = (self._predictions or self._scores).runner
 
-    def jobs(self, subsets: Subsets, numbers: np.ndarray) -> Jobs:
+    def jobs(self, subsets: Subsets, numbers: np.ndarray, shrinkage: ArrayLike = 0) -> Jobs:
         fold = self._fold[numbers]
-        return Jobs(subsets, fold, self._seeds[fold])
+        return Jobs.of(subsets, fold, self._seeds[fold], shrinkage)
 
     def __call__(
-        self, subsets: Subsets, numbers: np.ndarray, on_work: OnWork = ignore
+        self,
+        subsets: Subsets,
+        numbers: np.ndarray,
+        shrinkage: ArrayLike = 0,
+        on_work: OnWork = ignore,
     ) -> Float[np.ndarray, " subsets"]:
-        jobs = self.jobs(subsets, numbers)
+        jobs = self.jobs(subsets, numbers, shrinkage)
         if not self._pools:
             return self._scores.scores(jobs, on_work)
         scores, alone = np.empty(len(jobs)), np.flatnonzero(~np.isin(jobs.fold, list(self._pools)))
@@ -64,14 +73,15 @@ class InnerScores:
         for first, folds in self._pools.items():
             own, step = np.flatnonzero(jobs.fold == first), max(_POOLED_JOBS // len(folds), 1)
             for some in (own[start : start + step] for start in range(0, len(own), step)):
-                scores[some] = self._pooled(subsets[some], first, on_work)
+                scores[some] = self._pooled(jobs[some], first, on_work)
         return scores
 
-    def _pooled(self, subsets: Subsets, first: int, on_work: OnWork) -> np.ndarray:
+    def _pooled(self, asked: Jobs, first: int, on_work: OnWork) -> np.ndarray:
         assert self._predictions
         folds = self._pools[first]
-        fold = np.arange(first, first + len(folds)).repeat(len(subsets))
-        jobs = Jobs(np.tile(subsets, (len(folds), 1)), fold, self._seeds[fold])
+        fold = np.arange(first, first + len(folds)).repeat(len(asked))
+        jobs = asked[np.tile(np.arange(len(asked)), len(folds))]
+        jobs = replace(jobs, fold=fold, seed=self._seeds[fold])
         results = np.split(self._predictions.results(jobs, on_work), len(folds))
         outputs = [self.model.predicting.read(*pair) for pair in zip(results, folds, strict=True)]
         return self.model.metric.on_fold(np.concatenate(outputs, axis=-1), pooled(folds))

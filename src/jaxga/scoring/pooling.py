@@ -59,6 +59,6 @@ def usable_folds(metric: Metric, folds: InnerFolds) -> InnerFolds:
     pool = not all(scorable(metric, fold) for fold in regular)
     if pool and metric.custom:  # A scorer that needs the model itself can only take fold by fold.
         pool = bool(np.isfinite(perfect_score(metric, regular)))
-    fresh = [] if pool else [f for f in folds.fresh if trainable(f) and scorable(metric, f)]
+    fresh = [f for f in folds.fresh if trainable(f) and scorable(metric, f)]
     skipped = len(folds.regular) - len(regular)
     return folds._replace(regular=regular, fresh=fresh, skipped=skipped, pooled=pool)

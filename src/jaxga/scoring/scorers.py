@@ -103,6 +103,7 @@ class ScorerMetric(Metric):
                 test,
                 None,
             )
+        outputs = outputs[:, : len(fold.classes)]  # An estimator's probabilities may follow.
         if self.positive == 0:
             outputs, test = outputs[:, ::-1], test._replace(target=1 - test.target)
         return outputs, test, tuple(range(len(fold.classes)))

@@ -1,6 +1,6 @@
 """How a search gets scores: it is a generator that yields requests, and is sent the answers."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,6 +14,8 @@ class Ask(NamedTuple):
 
     subsets: Subsets
     fold: Int[np.ndarray, " subsets"]
+    shrinkage: Int[np.ndarray, " subsets"]
+    """How strongly the model is regularised, from 0 for the usual."""
 
 
 T = TypeVar("T")
@@ -22,7 +24,10 @@ Steps = Generator[Ask, Float[np.ndarray, " subsets"], T]
 
 
 def scores_on(
-    subsets: Subsets, first_fold: Int[np.ndarray, " subsets"] | int, folds: range
+    subsets: Subsets,
+    first_fold: Int[np.ndarray, " subsets"] | int,
+    folds: range,
+    shrinkage: Int[np.ndarray, " subsets"] | int = 0,
 ) -> Steps[Float[np.ndarray, "subsets folds"]]:
     """Each subset's scores on these folds, which count from its search's first."""
     if not len(subsets) or not folds:
@@ -30,7 +35,9 @@ def scores_on(
     fold = np.add.outer(
         np.zeros(len(subsets), int) + first_fold, np.arange(folds.start, folds.stop)
     )
-    return (yield Ask(subsets.repeat(len(folds), axis=0), fold.ravel())).reshape(fold.shape)
+    levels = (np.zeros(len(subsets), int) + shrinkage).repeat(len(folds))
+    ask = Ask(subsets.repeat(len(folds), axis=0), fold.ravel(), levels)
+    return (yield ask).reshape(fold.shape)
 
 
 def together(parts: Sequence[Steps[T]]) -> Steps[list[T]]:
@@ -48,6 +55,16 @@ def together(parts: Sequence[Steps[T]]) -> Steps[list[T]]:
                 results[index] = stop.value
         if not asks:
             return [results[index] for index in range(len(parts))]
-        subsets, folds = zip(*asks.values(), strict=True)
-        scores = yield Ask(joined(subsets), np.concatenate(folds))
+        subsets, folds, levels = zip(*asks.values(), strict=True)
+        scores = yield Ask(joined(subsets), np.concatenate(folds), np.concatenate(levels))
         answers = dict(zip(asks, np.split(scores, np.cumsum([*map(len, folds)])[:-1]), strict=True))
+
+
+def answered(steps: Steps[T], answer: Callable[[Ask], np.ndarray]) -> T:
+    """Take these steps to their end."""
+    try:
+        ask = next(steps)
+        while True:
+            ask = steps.send(answer(ask))
+    except StopIteration as stop:
+        return stop.value

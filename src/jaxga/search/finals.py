@@ -1,134 +1,215 @@
-"""Choosing the winner. The leaders owe some of their lead to their folds, so they get new ones."""
+"""After a search: its best subset at each size, and then the size."""
 
 import math
-from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from jaxtyping import Float, Int
 
-from jaxga.search.archive import SCORED, Archive, fold_noise
+from jaxga.arrays import Ids
+from jaxga.search.archive import SCORED, Archive
 from jaxga.search.asking import Steps, scores_on
 from jaxga.search.hints import Hints
+from jaxga.search.ladder import WIDE, Choice, Pick, Rung, ladder
+from jaxga.search.rule import Evidence, Ruling, means_of, rule, spread
+from jaxga.search.sizing import Worth, best_shrinkage, worth_of_sizes
 from jaxga.search.space import Space
-from jaxga.subsets import subsets_of, to_masks
+from jaxga.subsets import Subsets, joined, rising, sizes_of, subsets_of
 
-Subset = frozenset[int]
-
-FINALISTS = 12
-PENALTY = 0.4
-"""What a gene must add to a finalist's score, in standard errors."""
-STRANGER_PENALTY = 1.5
-"""Likewise for a gene with no other evidence of signal: the luckiest of many gains this much,
-and more past 500 genes."""
-PRUNING_ROUNDS = 4
-MOST_TO_PRUNE = 48
-TRUSTED = 0.01
-"""A winner stands if the standard error is under this share of its lead over chance."""
-USEFUL = 0.25
-"""Added columns must, alone, reach this share of the winner's lead over chance."""
-MOST_OPTIMISM = 14.0
-"""In standard errors: a winner that leads its widened self by more does not owe that to luck."""
-MOST_WIDENED = 100
-DRAWS = 4
-PLATEAU = 0.03
-"""More columns have stopped helping once they add under this share of the lead."""
+NEIGHBOURS = 8
+"""Subsets of up to this size are tried with each of this many leading genes added."""
+SEARCHED = 16
+"""Up to this size a search finds better subsets than the path. Past it, it only finds luck."""
+PAST_BEST = 2
+AFFORDABLE = 1024
+"""A model of more columns than this is too slow to try on every fold without a reason."""
+HANDICAP = 0.5
+"""In standard errors: what a searched subset must beat the path's by, as it has had more luck."""
 
 
+@dataclass
 class Finals:
-    def __init__(
-        self,
-        archive: Archive,
-        search: int,
-        space: Space,
-        hints: Hints,
-        fresh: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self.archive, self.search, self.space, self.hints = archive, search, space, hints
-        self.fresh, self.rng = range(archive.folds, archive.folds + fresh), rng
-        self.means: dict[Subset, float] = {}
-        self.error = 0.0
-        self.cost = np.full(space.genes, STRANGER_PENALTY * max(math.log(space.genes, 500), 1))
-        self.cost[[gene for copies in hints.evident for gene in copies]] = PENALTY
+    archive: Archive
+    search: int
+    space: Space
+    hints: Hints
+    tolerance: float | None = None
+    _worth: dict[float, Worth] = field(default_factory=dict)
+    _found: dict[float, tuple[tuple[int, ...], np.ndarray]] = field(default_factory=dict)
+    """For each limit, the best subset and its scores on the fresh folds."""
 
-    def choose(self) -> Steps[Subset]:
+    def top_score(self) -> Choice:
+        """Without fresh folds: the leader wins, and each size has its best search score."""
+        rungs, limits = [], ladder(self.space)
+        for limit in limits.tolist():
+            best = self._best_entries(limits, limit)
+            genes = self.archive.genes(best[0]) if len(best) else self._head(self._led, limit)
+            rungs.append(Rung(genes, limit=limit))
+        leader = Pick(self.archive.genes(self._leader))
+        return Choice(
+            rungs,
+            leader,
+            Pick(tuple(range(self.space.genes))),
+            "top score" if self.space.count > 1 else "only size",
+        )
+
+    def choose(self) -> Steps[Choice]:
+        yield from self._polish()
+        yield from self._climb()
+        ruling, rungs = self._rule(self.tolerance), []
+        for limit, score, proven in zip(
+            sorted(self._worth), ruling.worth.tolist(), ruling.proven, strict=True
+        ):
+            # Where the folds found nothing, their shrinkage would stifle what the search found.
+            shrinkage = 0 if proven else self._worth[limit].shrinkage
+            rungs.append(Rung(self._found[limit][0], shrinkage, limit=limit, score=score))
+        everything = yield from self._whole(rungs[-1])
+        if self.space.costs is not None:
+            slack = math.inf if ruling.reason == "no signal" else ruling.margin
+            rungs[ruling.rung] = yield from self._pruned(rungs[ruling.rung], slack)
+        chosen = rungs[ruling.rung]
+        for limit in np.setdiff1d(ladder(self.space), list(self._worth)).tolist():
+            genes = self._head(self._led, limit)
+            below = max((rung for rung in rungs if rung.limit < limit), key=lambda r: r.limit)
+            like = everything if genes == everything.genes else below
+            rungs.append(Rung(genes, like.shrinkage, limit=limit))
+        return Choice(
+            sorted(rungs, key=lambda rung: rung.limit),
+            chosen,
+            everything,
+            ruling.reason,
+            ruling.margin,
+        )
+
+    def _climb(self) -> Steps[None]:
+        """Try the ladder's sizes, the leader's, and those just below the one that would win."""
+        limits, by_count = ladder(self.space), self.space.costs is None
+        sizes = np.array([len(self._head(self.hints.path, limit)) for limit in limits.tolist()])
+        first = (sizes <= max(SEARCHED, sizes[0])) | (limits == limits[-1]) & (
+            sizes[-1] <= AFFORDABLE
+        )
+        yield from self._try(
+            np.union1d(limits[first], self.archive.size[[self._leader] * by_count])
+        )
+        # The other rungs are slow, and are only tried up to a little past the best so far.
+        while True:
+            best = sorted(self._worth)[int(self._rule(None).worth.argmax())]
+            wanted = np.setdiff1d(
+                limits[: limits.searchsorted(best, "right") + PAST_BEST], list(self._worth)
+            )
+            if not len(wanted):
+                break
+            yield from self._try(wanted)
+        if by_count and (rung := self._rule(self.tolerance).rung):
+            below, above = sorted(self._worth)[rung - 1 : rung + 1]
+            yield from self._try(np.linspace(below, above, 5).round())
+
+    def _pruned(self, rung: Rung, slack: float) -> Steps[Rung]:
+        """Without the genes that only came along because the cost left room for them."""
+        kept, fresh = self.space.forced, range(len(self.hints.fold_paths))
+        spare = [g for g in self.hints.path[::-1].tolist() if g in rung.genes and g not in kept]
+        if 1 < len(rung.genes) <= WIDE:
+            without = subsets_of({*rung.genes} - {gene} for gene in spare)
+            left = means_of((yield from scores_on(without, self._first_fresh, fresh)))
+            spare = [spare[at] for at in np.argsort(-left, kind="stable")]
+        counts = np.linspace(0, len(rung.genes) - self.space.smallest, WIDE).round().astype(int)
+        shorter = [sorted({*rung.genes} - {*spare[:count]}) for count in np.unique(counts)]
+        scores = means_of((yield from scores_on(subsets_of(shorter), self._first_fresh, fresh)))
+        enough = np.flatnonzero(scores >= scores.max() - slack)
+        return replace(rung, genes=tuple(shorter[enough[-1]]))
+
+    def _whole(self, widest: Rung) -> Steps[Pick]:
+        """With the shrinkage that suits all columns, or as many as are affordable."""
+        genes, hints, shrinkage = self.space.genes, self.hints, widest.shrinkage
+        if len(widest.genes) < genes:
+            subsets = rising(hints.fold_paths[:, :AFFORDABLE])
+            (shrinkage,) = yield from best_shrinkage([subsets], hints.shrinkages, self._first_fresh)
+        return Pick(tuple(range(genes)), int(shrinkage))
+
+    @property
+    def _leader(self) -> int:
+        return int(self.archive.leaders[self.search, 0])
+
+    @property
+    def _first_fresh(self) -> int:
+        return int(self.archive.first_fold[self.search]) + self.archive.folds
+
+    @property
+    def _led(self) -> Int[np.ndarray, " genes"]:
+        """The path, with the leader's genes first."""
+        path = self.hints.path
+        return path[np.argsort(~np.isin(path, self.archive.genes(self._leader)), kind="stable")]
+
+    def _head(self, order: np.ndarray, limit: float) -> tuple[int, ...]:
+        (head,) = self.space.heads(order[None], limit)
+        return tuple(head.tolist())
+
+    def _best_entries(self, limits: np.ndarray, limit: float) -> Ids:
+        """Those of this size, or with a cost since the limit before, best search score first."""
         archive, entries = self.archive, self.archive.entries(self.search)
-        leaders = archive.leaders[self.search, :FINALISTS]
-        leaders, best = (
-            leaders[leaders >= 0],
-            archive.best_by_size(entries[archive.status[entries] == SCORED]),
+        entries = entries[
+            (archive.status[entries] == SCORED) & (archive.estimate[entries] > -np.inf)
+        ]
+        if self.space.costs is None:
+            entries = entries[archive.size[entries] == limit]
+        else:
+            cost = self.space.spent(archive.subsets[entries])
+            entries = entries[(cost <= limit) & (cost > limits[limits < limit].max(initial=-1))]
+        return entries[np.argsort(-archive.estimate[entries], kind="stable")]
+
+    def _add(self, subsets: Subsets) -> Steps[None]:
+        subsets = subsets[self.space.allows(subsets)]
+        ids, _ = self.archive.add(np.full(len(subsets), self.search), subsets)
+        yield from self.archive.complete(np.unique(ids))
+
+    def _polish(self) -> Steps[None]:
+        """A search dwells on one size. The best small subsets of others get a gene more or less."""
+        archive, leading = self.archive, self._led[:NEIGHBOURS].tolist()
+        best = archive.best_by_size(archive.entries(self.search))
+        small = [set(archive.genes(e)) for e in best if archive.size[e] <= NEIGHBOURS]
+        if near := [genes ^ {gene} for genes in small for gene in sorted({*leading, *genes})]:
+            yield from self._add(subsets_of(near))
+
+    def _try(self, limits: Float[np.ndarray, " rungs"]) -> Steps[None]:
+        """Find what these sizes are worth, and the best subset of each."""
+        if not len(limits := np.setdiff1d(limits, list(self._worth))):
+            return
+        space, path = self.space, self.hints.path
+        self._worth |= yield from worth_of_sizes(limits, space, self.hints, self._first_fresh)
+        led = subsets_of([self._head(self._led, limit) for limit in limits.tolist()])
+        small, pairs, levels = sizes_of(led) <= SEARCHED, [], []
+        yield from self._add(led[small])
+        for limit, own, is_small in zip(limits.tolist(), led, small, strict=True):
+            best = self._best_entries(np.array(sorted(self._worth)), limit)[:1]
+            contested = len(best) and (is_small or best[0] == self._leader)
+            pairs += (
+                [space.heads(path[None], limit), self.archive.subsets[best]]
+                if contested
+                else [own[None]] * 2
+            )
+            # All columns have no luck, and were just scored.
+            levels += [self._worth[limit].shrinkage * ((own >= 0).sum() == space.genes)] * 2
+        subsets, fresh = joined(pairs), range(len(self.hints.fold_paths))
+        scores = yield from scores_on(subsets, self._first_fresh, fresh, np.array(levels))
+        means = means_of(scores).reshape(-1, 2)
+        error = spread(scores) / math.sqrt(self.hints.pass_folds)
+        winners = 2 * np.arange(len(limits)) + (means[:, 1] > means[:, 0] + HANDICAP * error)
+        for limit, winner, size in zip(
+            limits.tolist(), winners, sizes_of(subsets[winners]), strict=True
+        ):
+            self._found[limit] = tuple(subsets[winner, :size].tolist()), scores[winner]
+
+    def _rule(self, tolerance: float | None) -> Ruling:
+        limits, space = sorted(self._worth), self.space
+        genes, found = zip(*(self._found[limit] for limit in limits), strict=True)
+        free, kept = space.genes - len(space.forced), len(space.forced)
+        evidence = Evidence(
+            np.array([self._worth[limit].scores for limit in limits]),
+            np.array(found),
+            np.array([_log_choose(free, len(each) - kept) for each in genes]),
         )
-        smaller = best[archive.size[best] < archive.size[leaders[0]]][-FINALISTS:]
-        scores = yield from self._score(frozenset(archive.genes(e)) for e in (*leaders, *smaller))
-        scores = scores[: len(leaders)]
-        # Repeats reuse the same rows, so they do not narrow the error as new rows would.
-        self.error = fold_noise(scores[np.isfinite(scores).all(axis=1)]) / math.sqrt(archive.folds)
-        winner = max(self.means, key=self._merit)
-        for _ in range(PRUNING_ROUNDS):
-            pruned = yield from self._prune(winner)
-            if pruned == winner:
-                break
-            winner = pruned
-        return (yield from self._widen(winner))
+        return rule(evidence, self.hints.chance, self.hints.pass_folds, tolerance)
 
-    def _score(self, subsets: Iterable[Subset]) -> Steps[np.ndarray]:
-        """Returns the scores, by fold, of those that had none."""
-        new = [subset for subset in dict.fromkeys(subsets) if subset not in self.means]
-        first_fold = self.archive.first_fold[self.search]
-        scores = yield from scores_on(subsets_of(new), first_fold, self.fresh)
-        means = scores.mean(axis=1)
-        self.means.update(
-            zip(new, np.where(np.isfinite(means), means, -np.inf).tolist(), strict=True)
-        )
-        return scores
 
-    def _merit(self, subset: Subset) -> tuple[float, int]:
-        return self.means[subset] - self.error * self.cost[sorted(subset)].sum(), -len(subset)
-
-    def _prune(self, subset: Subset) -> Steps[Subset]:
-        """Try the subset without each gene, then without the two, three or more least missed."""
-        spare = len(subset) - self.space.smallest
-        if not spare or len(subset) > MOST_TO_PRUNE:
-            return subset
-        without = {gene: subset - {gene} for gene in sorted(subset - {*self.space.forced})}
-        yield from self._score(without.values())
-        idle = [gene for gene in without if self._merit(without[gene]) > self._merit(subset)]
-        idle.sort(key=lambda gene: -self.means[without[gene]])
-        shorter = [subset - {*idle[:n]} for n in range(1, min(len(idle), spare) + 1)]
-        yield from self._score(shorter)
-        return max([subset, *shorter], key=self._merit)
-
-    def _widen(self, winner: Subset) -> Steps[Subset]:
-        """Add columns that have signal of their own, where rows are too few to trust the winner.
-
-        Among many useful columns, a search keeps the few that were lucky on these rows, and new
-        folds of the same rows cannot show that. Random subsets have no such luck, so they say how
-        many of those columns a model really needs.
-        """
-        genes, space = sorted(winner), self.space
-        lead = self.means[winner] - self.hints.chance
-        room = min(space.largest, space.genes // 2, MOST_WIDENED) - len(genes)
-        spare = [copies[0] for copies in self.hints.evident if set(copies).isdisjoint(genes)]
-        if room <= 0 or not spare or not self.error > TRUSTED * lead:
-            return winner
-        pool = genes + spare[:room]
-        added, widened = self._allowed(spare[:room]), frozenset(pool)
-        yield from self._score([added, widened])
-        if self.means[added] - self.hints.chance < USEFUL * lead:
-            return winner
-        size, slack = len(genes), self.error / 2
-        while size < len(pool):
-            draws = [self._allowed(self.rng.permutation(pool)[:size]) for _ in range(DRAWS)]
-            yield from self._score(draws)
-            if np.mean([self.means[draw] for draw in draws]) >= self.means[widened] - slack:
-                break
-            size, slack = 2 * size, max(self.error, PLATEAU * lead)
-        # The plateau is found roughly, and too few columns cost more than too many.
-        widened = frozenset(pool[: size if size == len(genes) else 2 * size])
-        yield from self._score([widened])
-        lost = self.means[winner] - self.means[widened]
-        return winner if lost > MOST_OPTIMISM * self.error else widened
-
-    def _allowed(self, genes: Iterable[int]) -> Subset:
-        """These genes, brought within the size limits and given the kept ones."""
-        masks = to_masks(subsets_of([list(genes)]), self.space.genes)
-        return frozenset(np.flatnonzero(self.space.repair(masks, self.rng)).tolist())
+def _log_choose(n: int, k: int) -> float:
+    return max(math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1), 0.0)

@@ -7,14 +7,12 @@ from typing import ClassVar
 import numpy as np
 
 from jaxga.search import operators
-from jaxga.search.archive import LEADERS, Archive, Rules
-from jaxga.search.asking import Steps
-from jaxga.search.finals import Finals
+from jaxga.search.archive import LEADERS, Rules
 from jaxga.search.hints import Hints
 from jaxga.search.operators import Odds, Populations
 from jaxga.search.space import Space
 from jaxga.search.strategy import Strategy
-from jaxga.subsets import subsets_of, to_masks
+from jaxga.subsets import to_masks
 
 LARGEST_NEWCOMER = 16
 
@@ -45,23 +43,6 @@ class GuidedSearch(Strategy):
     def immigrants(self, space: Space, odds: Odds, rng: np.random.Generator) -> Populations:
         """A fifth of each generation. They find columns that only matter together."""
         return _newcomers(self.population // 5, space, odds, rng)
-
-    def choose(
-        self,
-        archive: Archive,
-        search: int,
-        space: Space,
-        hints: Hints,
-        fresh: int,
-        rng: np.random.Generator,
-    ) -> Steps[int]:
-        if fresh:
-            winner = yield from Finals(archive, search, space, hints, fresh, rng).choose()
-            ids, _ = archive.add(np.array([search]), subsets_of([winner]))
-            yield from archive.complete(ids)
-            if np.isfinite(archive.estimate[ids[0]]):
-                return int(ids[0])
-        return int(archive.leaders[search, 0])
 
 
 def _newcomers(count: int, space: Space, odds: Odds, rng: np.random.Generator) -> Populations:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,16 +10,19 @@ import numpy as np
 from jaxga.search.archive import Archive
 from jaxga.search.asking import Steps, together
 from jaxga.search.breeding import Breeder
+from jaxga.search.finals import Finals
 from jaxga.search.hints import Hints
+from jaxga.search.ladder import Choice
 from jaxga.search.space import Space
 from jaxga.search.strategy import Strategy
+from jaxga.subsets import subsets_of
 
 Streams = Callable[[str], np.random.Generator]
 """A random stream for a purpose, which starts the same at every call."""
 
 _COHORT_GENES = 1 << 24
 """Bounds the memory that breeding takes: searches x individuals x genes."""
-_FINALS_SUBSETS = 40
+_FINALS_SUBSETS = 70
 """Roughly what the finals score; only the estimate of the time left uses it."""
 
 
@@ -45,14 +48,15 @@ class Search:
     """Its folds are numbered from this: first the regular ones, then the fresh."""
     regular: int
     """How many folds score every subset."""
-    fresh: int
-    """How many more there are for the finals."""
     on_generation: Callable[[Generation], object] | None = None
     """A true result ends the search."""
     archive: Archive = field(init=False)
     place: int = field(init=False)
     """Its number in the archive."""
     winner: int = -1
+    top_score: float = np.nan
+    """The leader's search score when breeding ended."""
+    choice: Choice = field(init=False)
 
     @property
     def best(self) -> int:
@@ -82,7 +86,9 @@ class Cohort:
             search.archive, search.place = self.archive, place
         self._to_breed = np.inf if strategy.exhaustive else len(searches) * strategy.population
         self._generations_left = self._end(np.zeros(len(searches), int))
-        self._finals_left = _FINALS_SUBSETS * sum(search.fresh for search in searches)
+        self._finals_left = _FINALS_SUBSETS * sum(
+            len(search.hints.fold_paths) for search in searches
+        )
 
     @property
     def jobs_left(self) -> float:
@@ -100,20 +106,23 @@ class Cohort:
         yield from self._enumerate() if self.strategy.exhaustive else self._evolve()
         self._to_breed = 0
         sound = [search for search in self.searches if search.best >= 0]
+        for search in sound:
+            search.top_score = search.score
         best = [archive.best_by_size(archive.entries(search.place)) for search in sound]
         yield from archive.complete(np.concatenate([np.zeros(0, int), *best]))
         yield from together([self._settle(search) for search in sound])
 
     def _settle(self, search: Search) -> Steps[None]:
-        search.winner = yield from self.strategy.choose(
-            self.archive,
-            search.place,
-            self.space,
-            search.hints,
-            search.fresh,
-            self.streams("finals"),
-        )
-        self._finals_left -= _FINALS_SUBSETS * search.fresh
+        archive, fresh = self.archive, len(search.hints.fold_paths)
+        finals = Finals(archive, search.place, self.space, search.hints, self.strategy.tolerance)
+        search.choice = (yield from finals.choose()) if fresh else finals.top_score()
+        ids, _ = archive.add(np.array([search.place]), subsets_of([search.choice.chosen.genes]))
+        yield from archive.complete(ids)
+        if not np.isfinite(archive.estimate[ids[0]]):
+            search.choice, ids = finals.top_score(), archive.leaders[search.place]
+        search.winner = int(ids[0])
+        search.choice = replace(search.choice, search_score=search.score)
+        self._finals_left -= _FINALS_SUBSETS * fresh
 
     def _enumerate(self) -> Steps[None]:
         # In random order, good leaders come early, and more of the rest are dropped early.

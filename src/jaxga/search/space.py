@@ -1,4 +1,4 @@
-"""The subsets that a search may try: the size limits and the genes that are always kept."""
+"""The subsets that a search may try: the size limits, the budget, and the kept genes."""
 
 import math
 from dataclasses import dataclass
@@ -7,21 +7,33 @@ from itertools import chain, combinations
 
 import numpy as np
 from jaxtyping import Float, Int
+from numpy.typing import ArrayLike
 
 from jaxga.errors import JaxgaError
-from jaxga.subsets import Masks, Subsets, joined, mask_sizes, rising
+from jaxga.subsets import Masks, Subsets, joined, mask_sizes, rising, sizes_of
+
+_ROUNDING = 1 + 1e-9
+"""So that 0.1 + 0.2 fits a budget of 0.3."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Space:
     genes: int
     smallest: int
     largest: int
     forced: tuple[int, ...] = ()
+    costs: Float[np.ndarray, " genes"] | None = None
+    budget: float = math.inf
 
     @classmethod
     def of(
-        cls, genes: int, smallest: int | None, largest: int | None, forced: tuple[int, ...] = ()
+        cls,
+        genes: int,
+        smallest: int | None,
+        largest: int | None,
+        forced: tuple[int, ...] = (),
+        costs: Float[np.ndarray, " genes"] | None = None,
+        budget: float | None = None,
     ) -> "Space":
         if smallest is not None and smallest > genes:
             raise JaxgaError(f"At least {smallest} features are wanted, but there are {genes}.")
@@ -29,11 +41,46 @@ class Space:
             raise JaxgaError(
                 f"{len(forced)} features are to be kept, but at most {largest} chosen."
             )
-        return cls(genes, max(smallest or 1, len(forced)), min(largest or genes, genes), forced)
+        smallest, largest = max(smallest or 1, len(forced)), min(largest or genes, genes)
+        if costs is None or budget is None:
+            return cls(genes, smallest, largest, forced, costs)
+        spent = costs[cls(genes, smallest, largest, forced, costs).by_cost].cumsum()
+        if spent[smallest - 1] > budget * _ROUNDING:
+            raise JaxgaError(
+                f"The budget is {budget:g}, but the cheapest subset that is allowed costs "
+                f"{spent[smallest - 1]:g}."
+            )
+        affordable = int(np.count_nonzero(spent <= budget * _ROUNDING))
+        return cls(genes, smallest, min(largest, affordable), forced, costs, budget)
+
+    @cached_property
+    def prices(self) -> Float[np.ndarray, " genes"]:
+        """What a gene's use is weighed against. A free gene counts as the cheapest paid one."""
+        if self.costs is None or not self.costs.any():
+            return np.ones(self.genes)
+        return np.where(self.costs > 0, self.costs, self.costs[self.costs > 0].min())
+
+    @cached_property
+    def by_cost(self) -> Int[np.ndarray, " genes"]:
+        """The kept genes, and then the others from the cheapest up."""
+        return np.lexsort(
+            (
+                self.prices if self.costs is None else self.costs,
+                ~np.isin(np.arange(self.genes), self.forced),
+            )
+        )
+
+    def spent(self, subsets: Subsets) -> Float[np.ndarray, " subsets"]:
+        """A little less than their costs, so that rounding breaks no limit."""
+        assert self.costs is not None
+        return np.append(self.costs, np.zeros(1))[subsets].sum(axis=-1) / _ROUNDING
+
+    def cost(self, genes: tuple[int, ...]) -> float | None:
+        return None if self.costs is None else math.fsum(self.costs[list(genes)])
 
     @cached_property
     def count(self) -> float:
-        """How many subsets there are, or infinity past any use for the number."""
+        """How many subsets there are, whatever they cost; infinity past any use for the number."""
         free, total = self.genes - len(self.forced), 0
         for size in range(self.smallest, self.largest + 1):
             total += math.comb(free, size - len(self.forced))
@@ -48,7 +95,17 @@ class Space:
             chosen = np.fromiter(chain.from_iterable(combinations(free, extra)), np.int32)
             forced = np.tile(np.array(self.forced, np.int32), (count, 1))
             parts.append(np.hstack([chosen.reshape(count, extra), forced]))
-        return rising(joined(parts))
+        subsets = rising(joined(parts))
+        return subsets[self.allows(subsets)]
+
+    def allows(self, subsets: Subsets) -> np.ndarray:
+        sizes = sizes_of(subsets)
+        allowed = (sizes >= self.smallest) & (sizes <= self.largest)
+        if self.forced:
+            allowed &= np.isin(subsets, self.forced).sum(axis=1) == len(self.forced)
+        if self.costs is not None:
+            allowed &= self.spent(subsets) <= self.budget
+        return allowed
 
     def draw(
         self,
@@ -61,18 +118,50 @@ class Space:
         return self._best(odds[..., None, :] / luck, sizes)
 
     def repair(self, masks: Masks, rng: np.random.Generator) -> Masks:
-        """Put the kept genes in, then add or drop others at random to meet the size limits."""
+        """Put the kept genes in, then add or drop others at random to meet the limits."""
         if self.forced:
             masks[..., self.forced] = True
         sizes, luck = mask_sizes(masks), rng.random(masks.shape[-2:])
-        wrong = ((sizes < self.smallest) | (sizes > self.largest)).nonzero()
-        if len(wrong[0]):
+        outside = (sizes < self.smallest) | (sizes > self.largest)
+        if self.costs is not None:
+            outside |= masks @ self.costs > self.budget * _ROUNDING
+        if len((wrong := outside.nonzero())[0]):
             masks[wrong] = self._best(masks[wrong] + luck[wrong[-1]], sizes[wrong])
         return masks
+
+    def heads(self, orders: Int[np.ndarray, "orders genes"], limit: float) -> Subsets:
+        """The best of each order within this size or cost. Orders start with the kept genes."""
+        if self.costs is None:
+            return rising(orders[:, : int(limit)])
+        taken = self._bought(orders, self.largest, limit)
+        return rising(np.where(taken, orders, -1))[:, : taken.sum(axis=1).max()]
 
     def _best(self, priority: np.ndarray, sizes: np.ndarray) -> Masks:
         if self.forced:
             priority[..., self.forced] = np.inf
         sizes = np.minimum(np.maximum(sizes, self.smallest), self.largest)
+        if self.budget < math.inf:
+            orders, masks = np.argsort(-priority, axis=-1), np.zeros(priority.shape, bool)
+            np.put_along_axis(masks, orders, self._bought(orders, sizes[:, None], math.inf), -1)
+            return masks
         bar = np.sort(priority, axis=-1)[..., np.arange(len(sizes)), -sizes]
         return priority >= bar[..., None]
+
+    def _bought(self, orders: np.ndarray, most: ArrayLike, limit: float) -> np.ndarray:
+        """Which places of each order are taken, by one who passes over what is too dear."""
+        assert self.costs is not None
+        purses = (
+            (self.costs[orders], min(limit, self.budget) * _ROUNDING),
+            (np.ones(orders.shape), np.asarray(most)),
+        )
+        taken = np.zeros(orders.shape, bool)
+        while True:
+            left = [(each, room - (each * taken).sum(-1, keepdims=True)) for each, room in purses]
+            within = ~taken & np.all([each <= room for each, room in left], axis=0)
+            if not within.any():
+                break
+            taken |= within & np.all([(e * within).cumsum(-1) <= room for e, room in left], axis=0)
+        # A dear gene may leave too little for the smallest size, which the cheapest always reach.
+        short = taken.sum(axis=-1) < self.smallest
+        taken[short] = np.isin(orders[short], self.by_cost[: self.smallest])
+        return taken

@@ -7,8 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from jaxga.search.archive import Archive, Rules
-from jaxga.search.asking import Steps
+from jaxga.search.archive import Rules
 from jaxga.search.hints import Hints
 from jaxga.search.operators import Odds, Populations
 from jaxga.search.space import Space
@@ -27,8 +26,10 @@ class Strategy(ABC):
     crossover_rate: float = 0.9
     mutation_rate: float | None = None
     """The chance that each bit flips. None leaves mutation to `mutate`."""
-    patience: int = 8
-    most_generations: int = 40
+    tolerance: float | None = None
+    """How far below the best size's score a smaller size may be. None follows the scores' noise."""
+    patience: int = 4
+    most_generations: int = 16
 
     rules: ClassVar[Rules]
     takes_hints: ClassVar[bool]
@@ -55,16 +56,3 @@ class Strategy(ABC):
 
     @abstractmethod
     def immigrants(self, space: Space, odds: Odds, rng: np.random.Generator) -> Populations: ...
-
-    def choose(
-        self,
-        archive: Archive,
-        search: int,
-        space: Space,
-        hints: Hints,
-        fresh: int,
-        rng: np.random.Generator,
-    ) -> Steps[int]:
-        """The winner's entry. `fresh` folds, which no subset has seen, follow the regular ones."""
-        yield from ()
-        return int(archive.leaders[search, 0])

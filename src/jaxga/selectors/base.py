@@ -4,15 +4,18 @@ import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from jaxga.core.results import Evolution
 from jaxga.core.setup import Connections, Run, open_run
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions
@@ -76,3 +79,24 @@ def opened(dataset: Dataset, options: ModelOptions, verbose: bool | None = False
         connections = Connections(display if shown else ignore)
         with open_run(dataset, options, preset_named(options.preset), connections) as run:
             yield run
+
+
+def task_of(estimator: Any) -> str | None:
+    """What a scikit-learn estimator is for."""
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return None
+    return (
+        "regression"
+        if is_regressor(estimator)
+        else "classification"
+        if is_classifier(estimator)
+        else None
+    )
+
+
+def save_result(result: Evolution, out: str | PathLike) -> None:
+    from jaxga.report import folder
+    from jaxga.report.files import write_files
+
+    with folder.claim(path := Path(out).expanduser()):
+        folder.publish(path, lambda draft: write_files(draft, result, None, "a table in Python"))

@@ -1,26 +1,22 @@
-"""The genetic search as a scikit-learn selector, and its assessment."""
+"""The genetic search as a scikit-learn selector."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from jaxga.assessment.held_out import HeldOut
-from jaxga.assessment.plan import FOLDS
-from jaxga.core.evolve import evolve, evolve_and_table
-from jaxga.core.predictor import Predictor, refit
-from jaxga.core.results import Evolution
-from jaxga.errors import JaxgaError
-from jaxga.options import AssessmentOptions, SearchOptions
-from jaxga.selectors.base import Selector, opened
+from jaxga.core.evolve import evolve
+from jaxga.core.predictor import Predictor
+from jaxga.options import COMPILED_MODELS, TREE_MODELS, AssessmentOptions, SearchOptions, is_module
+from jaxga.selectors.base import Selector, opened, save_result, task_of
 from jaxga.tables.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -32,7 +28,10 @@ def _refits(selector: "GeneticSelector") -> bool:
 
 
 def _gives_probabilities(selector: "GeneticSelector") -> bool:
-    able = selector.estimator == "ann" or hasattr(selector.estimator, "predict_proba")
+    able = selector.estimator in (*COMPILED_MODELS, *TREE_MODELS) or hasattr(
+        selector.estimator, "predict_proba"
+    )
+    able = able or is_module(selector.estimator)
     return selector.refit and able and selector._task != "regression"
 
 
@@ -71,12 +70,11 @@ class GeneticSelector(SearchOptions, Selector):
         dataset = self._rows(X, y, groups, sample_weight, order)
         options = self._options()
         with opened(dataset, options, self.verbose) as run:
-            self.result_, used = evolve_and_table(
-                run, dataset, options, AssessmentOptions(outer_folds=0)
-            )
-            self.support_ = np.isin(dataset.names, names := self.result_.selected)
-            if self.refit:
-                self.predictor_: Predictor = refit(run.model, run.resampler, used, dataset, names)
+            plain = AssessmentOptions(outer_folds=0)
+            self.result_ = evolve(run, dataset, options, plain, refitted=self.refit)
+        self.support_ = np.isin(dataset.names, self.result_.selected)
+        if self.result_.predictor:
+            self.predictor_: Predictor = self.result_.predictor
         self.search_score_ = self.result_.search_score
         return self
 
@@ -92,9 +90,7 @@ class GeneticSelector(SearchOptions, Selector):
 
     @property
     def classes_(self) -> np.ndarray:
-        if self.predictor_.like.classes is None:
-            raise AttributeError("A regression has no classes_.")
-        return np.array(self.predictor_.like.classes)
+        return self.predictor_.classes_
 
     @available_if(_refits)
     def predict(self, X: Any) -> np.ndarray:
@@ -105,7 +101,7 @@ class GeneticSelector(SearchOptions, Selector):
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
         values = self._values(X)
-        return self.predictor_.probabilities(values)
+        return self.predictor_.predict_proba(values)
 
     @available_if(_refits)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -113,6 +109,11 @@ class GeneticSelector(SearchOptions, Selector):
         predicted = self.predict(X)
         metric = r2_score if self.predictor_.like.classes is None else accuracy_score
         return metric(y, predicted, sample_weight=sample_weight)
+
+    def save(self, folder: str | PathLike) -> None:
+        """Write the report and, with `refit=True`, the model that `jaxga.load` reads."""
+        check_is_fitted(self, "result_")
+        save_result(self.result_, folder)
 
     def plot(self) -> "Figure":
         """Convergence, diversity, and search score against subset size."""
@@ -123,11 +124,7 @@ class GeneticSelector(SearchOptions, Selector):
 
     @property
     def _task(self) -> str | None:
-        if self.task or not hasattr(self.estimator, "__sklearn_tags__"):
-            return self.task
-        if is_regressor(self.estimator):
-            return "regression"
-        return "classification" if is_classifier(self.estimator) else None
+        return self.task or task_of(self.estimator)
 
     def _rows(self, X: Any, y: Any, groups: Any, sample_weight: Any, order: Any) -> Dataset:
         if order is None and isinstance(self.cv, TimeSeriesSplit) and y is not None:
@@ -166,52 +163,3 @@ class GeneticSelector(SearchOptions, Selector):
         elif self.refit and task == "regression":
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
         return tags
-
-
-@dataclass(frozen=True)
-class Assessment(HeldOut):
-    """The held-out scores, baselines, stability and verdict, with the run that they belong to."""
-
-    p_value: float | None
-    result: Evolution
-
-    def __str__(self) -> str:
-        from jaxga.report.text import summary
-
-        return "\n".join(summary(self.result))
-
-    __repr__ = __str__
-
-
-def assess(
-    selector: GeneticSelector,
-    X: Any,
-    y: Any,
-    *,
-    groups: Any = None,
-    sample_weight: Any = None,
-    order: Any = None,
-    **options: Any,
-) -> Assessment:
-    """Repeat the selector's search inside outer folds, and test each winner on the rows left out.
-
-    `options` are `outer_folds` (a number, a splitter or a list of splits), `holdout` and
-    `permutations`. The selector is not changed, and need not be fitted. This is what
-    `jaxga evolve` does, and it gives the same result.
-    """
-    if not isinstance(selector, GeneticSelector):
-        raise JaxgaError(
-            "assess takes a GeneticSelector. For a ranking, use `jaxga rank --ablate`."
-        )
-    assessment = AssessmentOptions(**options)
-    if assessment.outer_folds == 0:
-        raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
-    if selector.preset and assessment.holdout is None:
-        assessment.outer_folds = FOLDS if assessment.outer_folds is None else assessment.outer_folds
-    copy = clone(selector)
-    if order is None and isinstance(assessment.outer_folds, TimeSeriesSplit):
-        order = np.arange(len(y))
-    dataset = copy._rows(X, y, groups, sample_weight, order)
-    with opened(dataset, copy, copy.verbose) as run:
-        result = evolve(run, dataset, copy, assessment)
-    return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)

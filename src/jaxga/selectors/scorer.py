@@ -8,7 +8,8 @@ from typing import Any, Protocol
 import numpy as np
 from jaxtyping import Bool, Float
 
-from jaxga.core.examine import examined
+from jaxga.core.constraints import Constraints
+from jaxga.core.examine import as_taken, examined
 from jaxga.core.setup import make_procedure, open_run
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, SearchOptions, as_options
@@ -53,8 +54,8 @@ def subset_scorer(
     dataset = to_dataset(X, y, groups=groups, sample_weight=sample_weight, task=model.task)
     dataset = replace(dataset, source=X if hasattr(X, "shape") else np.asarray(X))
     with open_run(dataset, model, preset_named(model.preset)) as run:
-        dataset = examined(run, dataset, keep=dataset.names)
-        procedure = make_procedure(run, dataset, model)
+        dataset = as_taken(run, examined(run, dataset, keep=dataset.names))
+        procedure = make_procedure(run, dataset, Constraints(model))
         folds = procedure.inner_folds(dataset, dataset.usable_rows)._replace(fresh=[])
         scores, count = procedure.scores_on([folds]), folds.counts[0]
 

@@ -110,6 +110,10 @@ def code_groups(column: pd.Series, *, literal: bool = False) -> np.ndarray:
     return require_filled(column, codes, "a group").astype(np.int64)
 
 
+def group_names(column: pd.Series, codes: np.ndarray) -> tuple[str, ...]:
+    return tuple(map(level, column.iloc[np.unique(codes, return_index=True)[1]].tolist()))
+
+
 def require_filled(column: pd.Series, numbers: np.ndarray, what: str) -> np.ndarray:
     """The numbers of a column in which every row needs a finite one."""
     if (empty := np.isnan(numbers)).any():

@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from jaxga import limits
 from jaxga.errors import JaxgaError
-from jaxga.tables.coding import code_columns, code_groups, code_target
+from jaxga.tables.coding import code_columns, code_groups, code_target, group_names
 from jaxga.tables.columns import text_columns, usual_decimal
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.names import count, distinct, find_columns
@@ -36,9 +36,10 @@ def to_dataset(
     target, classes = code_target(_series(y, "y", frame.index), task, decimal, literal=True)
     values, levels = code_columns(frame, range(columns), None, decimal)
     independent = isinstance(groups, str) and groups == "none"
-    members = None
+    members, names = None, tuple[str, ...]()
     if groups is not None and not independent:
-        members = code_groups(_series(groups, "groups", frame.index), literal=True)
+        members = code_groups(labels := _series(groups, "groups", frame.index), literal=True)
+        names = group_names(labels, members)
     return Dataset(
         values=np.require(values, requirements="O"),  # never a view of the caller's X
         names=tuple(frame.columns),
@@ -46,6 +47,7 @@ def to_dataset(
         target=target,
         classes=classes,
         groups=members,
+        group_names=names,
         weights=None if sample_weight is None else _weights(sample_weight, frame.index),
         order=None if order is None else time_ranks(_series(order, "order", frame.index)),
         independent=independent,
@@ -55,20 +57,23 @@ def to_dataset(
 def recode(
     X: Any, like: Dataset, columns: Sequence[int] | None = None
 ) -> Float[np.ndarray, "columns rows"]:
-    """Code new rows, or these `columns` of them, as `like` was. A level that it never saw is NaN.
+    """Code new rows, or these `columns` of them, as `like` was. An unseen level is NaN."""
+    frame, chosen = _frame(X), range(len(like.names)) if columns is None else columns
+    frame = frame.iloc[:, positions_in(X, like, chosen)]
+    levels = [like.levels[column] for column in chosen]
+    return code_columns(frame, range(len(levels)), levels, usual_decimal(frame, "."))[0]
 
-    Columns pair by name where both sides have names, and otherwise by position.
-    """
-    frame = _frame(X)
-    names = list(frame.columns)
-    chosen = range(len(like.names)) if columns is None else columns
-    wanted, levels = [like.names[c] for c in chosen], [like.levels[c] for c in chosen]
-    named = names != _numbered(len(names)) and list(like.names) != _numbered(len(like.names))
-    if named or set(like.names) == set(names):
-        chosen = find_columns(names, wanted, "X")
-    elif len(names) != len(like.names):
+
+def positions_in(X: Any, like: Dataset, columns: Sequence[int]) -> list[int]:
+    """Where X has these columns: by name if both sides have names, and otherwise by position."""
+    names: list[Any] = list(X.columns if hasattr(X, "columns") else range(np.shape(X)[-1]))
+    if names != list(range(len(names))):
+        names = distinct(map(str, names))
+        if list(like.names) != _numbered(len(like.names)) or {*names} & {*like.names}:
+            return find_columns(names, [like.names[column] for column in columns], "X")
+    if len(names) != len(like.names):
         raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(like.names)} were fitted.")
-    return code_columns(frame, chosen, levels, usual_decimal(frame, "."))[0]
+    return list(columns)
 
 
 def _numbered(columns: int) -> list[str]:

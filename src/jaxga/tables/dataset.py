@@ -45,10 +45,14 @@ class Dataset:
     found_groups: bool = False
     """Whether `groups` holds what the rows showed, on top of any `given_groups` of the user's."""
     given_groups: Int[np.ndarray, " rows"] | None = None
+    group_names: tuple[str, ...] = ()
+    """What the user calls each of their groups."""
     findings: tuple[str, ...] = ()
     """What a look at the rows found, and what was done about it."""
     lines: Shaped[np.ndarray, " rows"] | None = None
     """What messages call each row. By default, its position."""
+    positions: Int[np.ndarray, " rows"] | None = None
+    """Where each row stood in its table, if rows were left out or a test table follows."""
     source: Any = None
     """The user's own array or frame, for an estimator that takes its columns as they are."""
 

@@ -1,6 +1,9 @@
 """Parquet and ARFF, which declare what each column holds. Their text is categories as it stands."""
 
 import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import BinaryIO
 
 import pandas as pd
 import pyarrow as pa
@@ -25,7 +28,21 @@ def read_parquet(data: bytes) -> Table:
 
     file = ParquetFile(pa.BufferReader(pa.py_buffer(data)))
     limits.check_table_size(file.metadata.num_rows, len(file.schema_arrow))
-    table = file.read()
+    return _from_arrow(file.read())
+
+
+def parquet_blocks(source: BinaryIO, rows: int) -> Iterator[Table]:
+    from pyarrow.parquet import ParquetFile
+
+    file, first = ParquetFile(source), 1
+    rows = min(rows, 64 * rows // len(file.schema_arrow) + 1)
+    for batch in file.iter_batches(rows):
+        block = _from_arrow(pa.Table.from_batches([batch]), first)
+        yield block if first == 1 else replace(block, notes=())
+        first += len(batch)
+
+
+def _from_arrow(table: pa.Table, first: int = 1) -> Table:
     saved, labels = (
         table.schema.names,
         (table.schema.pandas_metadata or {}).get("index_columns", ()),
@@ -36,10 +53,25 @@ def read_parquet(data: bytes) -> Table:
     frame = table.drop_columns(nested).to_pandas(date_as_object=False)
     texts = [name for name in text_columns(frame) if infer_dtype(frame[name]) == "string"]
     frame = frame.astype(dict.fromkeys(texts, "category")) if texts else frame
-    frame.index = pd.RangeIndex(1, len(frame) + 1)
+    frame.index = pd.RangeIndex(first, first + len(frame))
     index = tuple(new for old, new in zip(saved, names, strict=True) if old in labels)
     notes = (f"Skipped columns of lists: {listing(nested)}.",) if nested else ()
-    return Table(frame, notes, index=index)
+    gapped = {
+        f.name
+        for f in table.schema
+        if pa.types.is_signed_integer(f.type) and table[f.name].null_count
+    }
+
+    def whole_numbers(wanted: Sequence[str]) -> pd.DataFrame:
+        """As floats beside their gaps, long ids have been rounded."""
+        own = table.select([name for name in wanted if name in gapped])
+        return (
+            own.to_pandas(types_mapper=lambda _: pd.Int64Dtype()).set_axis(frame.index)
+            if own.num_columns
+            else frame[[]]
+        )
+
+    return Table(frame, notes, index=index, texts=whole_numbers if gapped else None)
 
 
 def read_arff(text: str, notes: tuple[str, ...]) -> Table:

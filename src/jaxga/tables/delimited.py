@@ -26,13 +26,19 @@ _NULLS = sorted(
 
 
 def read_delimited(
-    data: bytes, again: Callable[[], bytes], decimal: str | None, header: bool | None
+    data: bytes,
+    again: Callable[[], bytes],
+    decimal: str | None,
+    header: bool | None,
+    gap: tuple[int, int],
+    given: str | None,
 ) -> Grid:
     """Read UTF-8 text. Columns of plain numbers come out typed, and all others as text.
 
-    `again` gives the same data later, or no bytes if they are lost.
+    `again` gives the same data later, or no bytes if they are lost. `gap` is as in
+    `parse_table`, and `given` is the delimiter, if it is known.
     """
-    data, delimiter, notes = dialect.standardise(data)
+    data, delimiter, notes = dialect.standardise(data, given)
     head = dialect.first_lines(data)
     rows, lines = dialect.split(head, delimiter)
     width = dialect.usual_width(rows)[0]
@@ -57,7 +63,7 @@ def read_delimited(
 
     def reread(positions: list[int]) -> list[pa.ChunkedArray]:
         data = again()
-        return parse(dialect.standardise(data)[0], positions, True)[0] if data else []
+        return parse(dialect.standardise(data, given)[0], positions, True)[0] if data else []
 
     # Labels and ids need their text. Taking it now, where they are likely, spares a second pass.
     first = zip(layout.header or [""] * width, rows[min(layout.start, len(rows) - 1)], strict=True)
@@ -69,7 +75,7 @@ def read_delimited(
             heights += pc.count_substring(column, "\n").to_numpy()
     if quoted and (ragged or (heights > 1).any()):
         dialect.check_quotes(data, offset, delimiter)
-    numbers, skipped = _number_rows(heights, ragged, skip + 1, delimiter)
+    numbers, skipped = _number_rows(heights, ragged, skip + 1, delimiter, gap)
     notes += layout.notes + skipped_note(skipped)
     usual = {pa.float64(), pa.int64(), pa.string(), pa.null()}
     if odd := [at for at, column in enumerate(columns) if column.type not in usual]:
@@ -170,12 +176,17 @@ def _parse(
 
 
 def _number_rows(
-    heights: np.ndarray, ragged: Sequence[pa.csv.InvalidRow], first: int, delimiter: str
+    heights: np.ndarray,
+    ragged: Sequence[pa.csv.InvalidRow],
+    first: int,
+    delimiter: str,
+    gap: tuple[int, int],
 ) -> tuple[np.ndarray, list[int]]:
     """The line on which each row starts, and the lines of the titles and comments set aside."""
     odd = np.array([row.number - 1 for row in ragged], int)
     heights = np.insert(heights, odd - np.arange(len(odd)), 1)
     lines, skipped = first + np.cumsum(heights) - heights, []
+    lines[lines > gap[0]] += gap[1]
     for row in ragged:
         text, line = row.text.strip(delimiter + " \t\x1a"), int(lines[row.number - 1])
         if text.startswith("#") or (delimiter not in text and cells.is_word(text)):

@@ -15,14 +15,14 @@ _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _QUOTED = r'"(?:[^"]++|"")*+"'
 
 
-def standardise(data: bytes) -> tuple[bytes, str, tuple[str, ...]]:
+def standardise(data: bytes, delimiter: str | None = None) -> tuple[bytes, str, tuple[str, ...]]:
     """The text as RFC 4180 has it, its delimiter, and a note if its lines had to be unwrapped."""
     head, notes = first_lines(data), tuple[str, ...]()
-    if outer := _find_wrapper(head):
+    if delimiter is None and (outer := _find_wrapper(head)):
         rows = csv.reader(io.StringIO(data.decode(), newline=""), delimiter=outer)
         data = "".join(outer.join(row).rstrip(outer) + "\n" for row in rows).encode()
         head, notes = first_lines(data), ("Removed the quotes or padding around whole lines.",)
-    delimiter = _find_delimiter(head)
+    delimiter = delimiter or _find_delimiter(head)
     if delimiter == " ":
         data = re.sub(rf"(?<!\S)({_QUOTED})|(?<=\S)( )[ \t]*(?=\S)|[ \t]+".encode(), rb"\1\2", data)
     elif any(f'{delimiter} "' in line for line in head):

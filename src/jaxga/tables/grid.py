@@ -34,6 +34,9 @@ class Table:
     """What to add to an error about this table."""
     texts: Callable[[Sequence[str]], pd.DataFrame] | None = None
     """Gives those of some columns that the file has text for."""
+    has_header: bool = True
+    empty_lines: tuple[int, ...] = ()
+    """The rows before its last that hold nothing, and were left out."""
 
     def written(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the file spells them: '01234' and '1.10', where `frame` has numbers."""
@@ -90,7 +93,15 @@ def to_table(grid: Grid) -> Table:
     notes = grid.notes + skipped_note(grid.lines[filler].tolist())
     if repeats := sum(header[at] not in ("", name) for name, at in places.items()):
         notes += (f"Numbered {count(repeats, 'repeated column name')}.",)
-    return Table(frame, notes, decimal, texts=texts)
+    empty = grid.lines[~keep & ~filler & (grid.lines < index[-1])]
+    return Table(
+        frame,
+        notes,
+        decimal,
+        texts=texts,
+        has_header=bool(grid.header),
+        empty_lines=tuple(empty.tolist()),
+    )
 
 
 def skipped_note(lines: Sequence[int]) -> tuple[str, ...]:

@@ -67,9 +67,11 @@ def guess_groups(frame: pd.DataFrame, free: Sequence[str]) -> str | None:
 
 def has_role(name: str) -> bool:
     """Whether a column's name is that of a target, a subject or an identifier."""
-    return bool(
-        name.lower() in TARGETS or _GROUP.fullmatch(name.lower()) or ID_NAME.fullmatch(name)
-    )
+    return name.lower() in TARGETS or names_a_row(name)
+
+
+def names_a_row(name: str) -> bool:
+    return bool(_GROUP.fullmatch(name.lower()) or ID_NAME.fullmatch(name))
 
 
 def is_named_identifier(frame: pd.DataFrame, name: str) -> bool:

@@ -6,8 +6,8 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
@@ -42,38 +42,64 @@ def read_table(
 
     The format is told from the content. `decimal` and `header` settle what a file leaves open.
     """
-    if decimal not in (None, ".", ","):
-        raise JaxgaError(f"--decimal is '.' or ',', not {quote(decimal)}.")
+    with reading(source) as name:
+        path = None if source == "-" else Path(source).expanduser()
+        return parse_table(_load(path), name, path, sheet=sheet, decimal=decimal, header=header)
+
+
+@contextmanager
+def reading(source: str | Path) -> Iterator[str]:
+    """Yields what messages call the source. Whatever keeps it from being read is one error."""
     name = "standard input" if source == "-" else repr(str(source))
-    path = None if source == "-" else Path(source).expanduser()
     try:
-        data = _load(path)
-        if not re.search(rb"\S", data):
-            raise JaxgaError(f"There is no table in {name}: it is empty.")
-        if data[:4] in _WORKBOOK:
-            return read_workbook(data, sheet, decimal, header)
-        if sheet is not None:
-            raise JaxgaError(f"--sheet is for Excel files, and {name} is not one.")
-        if data[:4] == b"PAR1":
-            return read_parquet(data)
-        found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
-        if not (encoding := found["encoding"]):
-            raise JaxgaError(
-                "The file is not text in a known encoding, Excel or Parquet. Save it as UTF-8."
-            )
-        data = _to_utf8(data, encoding)
-        note = f"Read the text as {encoding}; if letters look wrong, save it as UTF-8."
-        notes = (note,) if "1252" in encoding else ()
-        if _ARFF.match(data):
-            return read_arff(data.decode(), notes)
-        grid = read_delimited(data, _keeper(path, data, encoding), decimal, header)
-        del data
-        return to_table(replace(grid, notes=notes + grid.notes))
+        yield name
     except UnicodeError:
         raise JaxgaError(f"Cannot read {name}: it mixes encodings. Save it as UTF-8.") from None
     except (OSError, EOFError, zlib.error, csv.Error, pa.ArrowException) as error:
         reason = spell(getattr(error, "strerror", None) or error).rstrip(".")
         raise JaxgaError(f"Cannot read {name}: {reason}.") from None
+
+
+def is_plain_lines(start: bytes) -> bool:
+    """Whether a file that starts so can be cut at the bytes that end its lines."""
+    return not (start[:4] in (*_WORKBOOK, b"PAR1") or b"\0" in start[:200] or _ARFF.match(start))
+
+
+def parse_table(
+    data: bytes,
+    name: str,
+    path: Path | None = None,
+    *,
+    sheet: str | None = None,
+    decimal: str | None = None,
+    header: bool | None = None,
+    gap: tuple[int, int] = (0, 0),
+    delimiter: str | None = None,
+) -> Table:
+    """`gap` says after which line of the text how many lines of the file were left out."""
+    if decimal not in (None, ".", ","):
+        raise JaxgaError(f"--decimal is '.' or ',', not {quote(decimal)}.")
+    if not re.search(rb"\S", data):
+        raise JaxgaError(f"There is no table in {name}: it is empty.")
+    if data[:4] in _WORKBOOK:
+        return read_workbook(data, sheet, decimal, header)
+    if sheet is not None:
+        raise JaxgaError(f"--sheet is for Excel files, and {name} is not one.")
+    if data[:4] == b"PAR1":
+        return read_parquet(data)
+    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    if not (encoding := found["encoding"]):
+        raise JaxgaError(
+            "The file is not text in a known encoding, Excel or Parquet. Save it as UTF-8."
+        )
+    data = _to_utf8(data, encoding)
+    note = f"Read the text as {encoding}; if letters look wrong, save it as UTF-8."
+    notes = (note,) if "1252" in encoding else ()
+    if _ARFF.match(data):
+        return read_arff(data.decode(), notes)
+    grid = read_delimited(data, _keeper(path, data, encoding), decimal, header, gap, delimiter)
+    del data
+    return to_table(replace(grid, notes=notes + grid.notes))
 
 
 def _to_utf8(data: bytes, encoding: str) -> bytes:

@@ -11,7 +11,14 @@ from jaxga.errors import JaxgaError
 from jaxga.tables import guess
 from jaxga.tables.aside import aside_numbers
 from jaxga.tables.cells import TRUTH
-from jaxga.tables.coding import FEW_NUMBERS, code_columns, code_groups, code_target, is_quantity
+from jaxga.tables.coding import (
+    FEW_NUMBERS,
+    code_columns,
+    code_groups,
+    code_target,
+    group_names,
+    is_quantity,
+)
 from jaxga.tables.columns import empty_rows, is_declared, text_columns
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.grid import Table
@@ -38,6 +45,10 @@ class Roles:
     """The lines that a run begins with."""
     written: Callable[[Sequence[str]], pd.DataFrame]
     """Gives the training rows of some columns, as the file spells them."""
+    ids: tuple[str, ...] = ()
+    """The columns that name a row, its group or its time."""
+    decimal: str | None = "."
+    has_header: bool = True
 
 
 def assign_roles(
@@ -107,7 +118,7 @@ def _assign(
     if test is not None:
         try:
             test = named_alike(
-                test, names, [*data.names, target, *filter(None, (groups, order_by))]
+                test, names, [*data.names, target, *filter(None, (groups, order_by))], "--test"
             )
             data, test_rows, aliases = with_test_rows(data, test, target)
         except JaxgaError as error:
@@ -129,13 +140,28 @@ def _assign(
             raise JaxgaError(f"--order-by: {quote(order_by)} is the same in every row.")
     set_aside = {name: aside_numbers((spelt if name in ids else frame)[name]) for name in aside}
     data = replace(data, independent=ungrouped, set_aside=set_aside, lines=frame.index.to_numpy())
+    data = replace(data, positions=np.concatenate([kept for _, kept in parts]))
     summary = summarise(data, target, groups, order_by, left_out, unlabelled)
     summary += merge_notes({name: merged[name] for name in merged if name not in left_out})
 
     def written(names: Sequence[str]) -> pd.DataFrame:
         return take(table.written(names), rows)
 
-    return Roles(data, target, groups, order_by, frame, (*summary, *notes), written)
+    naming = [name for name, why in left_out.items() if why in (*_SET_ASIDE[1:], "row numbers")]
+    naming += filter(None, (groups, order_by))
+    lines = (*summary, *notes)
+    return Roles(
+        data,
+        target,
+        groups,
+        order_by,
+        frame,
+        lines,
+        written,
+        (*naming,),
+        table.decimal,
+        table.has_header,
+    )
 
 
 def _claim(names: list[str], option: str, wanted: str | None, taken: dict[str, str]) -> str | None:
@@ -216,4 +242,4 @@ def _with_groups(data: Dataset, column: pd.Series, literal: bool) -> Dataset:
             f"--test: Both tables have rows of {quote(column.name)} {which}."
             " Keep each group on one side, or pass --groups none."
         )
-    return replace(data, groups=members)
+    return replace(data, groups=members, group_names=group_names(column, members))

@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,22 +36,38 @@ def as_labels(table: Table, names: Sequence[str]) -> pd.DataFrame:
     return labels
 
 
-def named_alike(test: Table, names: Sequence[str], needed: Sequence[str]) -> Table:
-    """The test table, with its columns named as in the training table."""
+def named_alike(test: Table, names: Sequence[str], needed: Sequence[str], asker: str) -> Table:
+    """New rows, with their columns named as in the training table. `asker` begins an error."""
     own = test.frame.columns.tolist()
     present = set(map(normalise, own)) - set(map(normalise, needed))
     others = {normalise(name): name for name in names if normalise(name) in present}
-    matched = dict(zip(find_columns(own, needed, "--test"), needed, strict=True))
+    matched = dict(zip(find_columns(own, needed, asker), needed, strict=True))
     if len(matched) < len(needed):
         raise JaxgaError("Some names differ only by case. Spell them as in the training table.")
-    renamed = [matched.get(at) or others.pop(normalise(n), None) for at, n in enumerate(own)]
-    source = {new: old for new, old in zip(renamed, own, strict=True) if new}
+    taken = [matched.get(at) or others.pop(normalise(n), None) for at, n in enumerate(own)]
+    return renamed(test, {new: old for new, old in zip(taken, own, strict=True) if new})
+
+
+def renamed(table: Table, source: Mapping[str, str]) -> Table:
+    """With these columns alone: each new name, and its old one."""
 
     def texts(wanted: Sequence[str]) -> pd.DataFrame:
-        return test.written([source[name] for name in wanted]).set_axis(wanted, axis=1)
+        return table.written([source[name] for name in wanted]).set_axis(wanted, axis=1)
 
-    frame = test.frame[list(source.values())].set_axis(list(source), axis=1)
-    return replace(test, frame=frame, texts=texts)
+    frame = table.frame[list(source.values())].set_axis(list(source), axis=1)
+    return replace(table, frame=frame, texts=texts)
+
+
+def with_levels_spelt(table: Table, levels: Mapping[str, Sequence[str]]) -> pd.DataFrame:
+    """The frame of some new rows, in which each cell that spells a known level is that level.
+
+    With no words beside them, the levels '01' and 'NA' were taken for a number and for a gap.
+    """
+    frame = table.frame.copy(deep=False)
+    for name, spelt in table.written([name for name in levels if levels[name]]).items():
+        if not is_declared(frame[name]):
+            frame[name] = frame[name].astype(object).mask(spelt.isin(levels[name]), spelt)
+    return frame
 
 
 def with_test_rows(
@@ -63,10 +79,7 @@ def with_test_rows(
     if data.classes is not None:
         frame[target] = as_labels(test, [target])[target]
     known = text | {target: tuple(map(level, data.classes or ()))}
-    # With no words beside them, the levels '01' and 'NA' were taken for a number and for a gap.
-    for name, spelt in test.written([name for name in known if known[name]]).items():
-        if not is_declared(frame[name]):
-            frame[name] = frame[name].astype(object).mask(spelt.isin(known[name]), spelt)
+    frame = with_levels_spelt(replace(test, frame=frame), known)
     rows = np.flatnonzero(~empty_rows(frame[target], data.classes or ()))
     if not len(rows):
         raise JaxgaError(f"No row has a value in {quote(target)}, so none can be scored.")

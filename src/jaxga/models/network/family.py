@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import metadata
 from importlib.util import find_spec
+from typing import ClassVar
 
 import flax
 import optax
@@ -13,7 +14,7 @@ from jaxga.engine.devices import Devices
 from jaxga.engine.family import Learner
 from jaxga.errors import JaxgaError
 from jaxga.models.network import fused, products
-from jaxga.models.network.settings import NetworkSettings, Schedule, padded_width, schedule_of
+from jaxga.models.network.settings import WIDE, NetworkSettings, Schedule, padded_width, schedule_of
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.resampling.folds import Fold
 
@@ -27,6 +28,7 @@ class Networks:
     settings: NetworkSettings
     """Its engine is "fused" if the kernel trains what it can, and otherwise "xla"."""
     devices: Devices
+    in_place: ClassVar[bool] = False
 
     @property
     def identity(self) -> object:
@@ -46,6 +48,13 @@ class Networks:
         own = self.settings
         return Networks(replace(settings, engine=own.engine, precision=own.precision), self.devices)
 
+    def for_few(self) -> "Networks":
+        """Unless the user asked for epochs, which may be enough to outlast any compiling."""
+        settings = self.settings
+        return (
+            self if settings.epochs else replace(self, settings=replace(settings, padding="coarse"))
+        )
+
     def schedule(self, fold: Fold) -> Schedule:
         settings = self.settings
         wanted = settings.engine == "fused" and settings.precision in ("auto", "float16")
@@ -60,11 +69,15 @@ class Networks:
         rounded = settings.precision == "tensorfloat32" and not on_cpu
         # What a learner does not use is left out of it, so that more folds share its programs.
         plain = schedule._replace(genes=0, half=False)
-        sizes = (padded_width(inputs, schedule.genes), *later)
+        sizes = (padded_width(inputs, schedule.genes, settings.padding), *later)
         precision = "tensorfloat32" if rounded else "float32"
-        by_xla = XlaNetwork(sizes, plain, gain, precision, tuning.in_turn, tuning.unroll)
+        few = settings.padding == "coarse"
+        spell_out, brief = tuning.in_turn and not few, few or sizes[0] > 2 * WIDE
+        by_xla = XlaNetwork(
+            sizes, plain, gain, precision, spell_out, tuning.unroll, settings.sparsity, brief
+        )
         sizes = (fused.padded(inputs), *later)
-        if settings.engine == "fused" and fused.handles(sizes):
+        if settings.engine == "fused" and not settings.sparsity and fused.handles(sizes):
             return [fused.FusedNetwork(sizes, schedule._replace(genes=0), gain, "float32"), by_xla]
         return [by_xla]
 

@@ -1,6 +1,8 @@
 """Trained weights, brought back from the device."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -47,14 +49,20 @@ class FittedNetwork:
     def outputs(
         self, x: Float[np.ndarray, "rows inputs"], needs: str = "labels"
     ) -> Float[np.ndarray, "1 outputs rows"]:
-        rows, inputs = x.shape
-        outputs = np.empty((1, self.sizes[-1], rows))
-        for start in range(0, rows, _BLOCK_ROWS):
-            block, count = (
-                np.zeros((self.sizes[0], _BLOCK_ROWS), np.float32),
-                min(rows - start, _BLOCK_ROWS),
-            )
-            block[:inputs, :count] = x[start : start + count].T
-            found = np.asarray(_forward(self.parameters, block, self.sizes))
-            outputs[0, :, start : start + count] = found[:, :count]
-        return outputs * self.spread + self.centre
+        forward = partial(_forward, self.parameters, sizes=self.sizes)
+        return in_blocks(forward, x, self.sizes[0], self.sizes[-1]) * self.spread + self.centre
+
+
+def in_blocks(
+    forward: Callable[[np.ndarray], Array],
+    x: Float[np.ndarray, "rows inputs"],
+    width: int,
+    outputs: int,
+) -> Float[np.ndarray, "1 outputs rows"]:
+    """`forward` takes (width, rows), in which the inputs are padded with zeros."""
+    said = np.empty((1, outputs, len(x)))
+    for start in range(0, len(x), _BLOCK_ROWS):
+        block, some = np.zeros((width, _BLOCK_ROWS), np.float32), x[start : start + _BLOCK_ROWS]
+        block[: x.shape[1], : len(some)] = some.T
+        said[0, :, start : start + len(some)] = np.asarray(forward(block))[:, : len(some)]
+    return said

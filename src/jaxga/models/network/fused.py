@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -40,7 +39,7 @@ def _weights(sizes: tuple[int, ...]) -> int:
 
 def handles(sizes: tuple[int, ...]) -> bool:
     """Whether the network fits on chip. XLA trains the others."""
-    shallow = len(sizes) - 2 <= MOST_HIDDEN_LAYERS
+    shallow = 1 <= len(sizes) - 2 <= MOST_HIDDEN_LAYERS
     return shallow and sizes[0] <= MOST_INPUTS and _weights(sizes) <= MOST_WEIGHTS
 
 
@@ -87,7 +86,7 @@ class FusedNetwork(XlaNetwork):
 
     def operands(self, training: Training, real: Array) -> tuple[Array, ...]:
         x = training.x.mT.astype(self.operand_type)
-        decay = jnp.asarray(self.schedule.decay, np.float32)
+        decay = self.decay(training)
         steps = real.astype(np.int32) * self.schedule.steps
         return self.start(training), x, training.target, training.weights, decay, steps
 

@@ -8,14 +8,16 @@ from jaxga.resampling.folds import Fold
 
 ROW_MULTIPLE = 32
 NARROWEST = 8
+WIDE = 64
 MOST_STEPS = 1000
-DECAY_ROWS = 2.0
-STRONGEST_DECAY = 0.01
 
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """A ReLU network trained by Adam, with weight decay added to the gradient."""
+    """A ReLU network trained by Adam, with weight decay added to the gradient.
+
+    With no hidden layer, it is logistic or ridge regression.
+    """
 
     hidden: tuple[int, ...] = (16, 16)
     epochs: int | None = None
@@ -24,7 +26,9 @@ class NetworkSettings:
     """Adam steps for a fold that is one batch. They grow with the root of the number of batches."""
     learning_rate: float = 0.04
     weight_decay: float | None = None
-    """None follows the number of training rows: the fewer, the stronger."""
+    """None follows the number of independent training rows, and the job's shrinkage."""
+    sparsity: float = 0.0
+    """The group lasso on an input's weights ends at this over the root of the independent rows."""
     anneal: bool = True
     """Lower the rate to zero along a cosine."""
     batch_rows: int | None = 512
@@ -33,8 +37,15 @@ class NetworkSettings:
     """Scales the first layer's initial weights."""
     balanced: bool = False
     """Give every class the same weight in the loss."""
+    padding: str = "usual"
+    """Of the inputs: "coarse" for networks so few that compiling would outlast their training, and
+    "tight" for very many of one size."""
     precision: str = "auto"
     engine: str = "auto"
+
+
+LINEAR = NetworkSettings(hidden=(), learning_rate=0.2)
+"""One layer must take its weights further, and its loss has no traps."""
 
 
 class Schedule(NamedTuple):
@@ -46,7 +57,7 @@ class Schedule(NamedTuple):
     steps: int
     rate: float
     anneal: bool
-    decay: float
+    decay: float | None
     outputs: int
     """One output is regression."""
     genes: int
@@ -54,22 +65,33 @@ class Schedule(NamedTuple):
     """Whether the fold's numbers are safe in half precision."""
 
 
-def schedule_of(settings: NetworkSettings, fold: Fold, half: bool = False) -> Schedule:
-    batches = math.ceil(fold.capacity / (settings.batch_rows or fold.capacity))
-    rows = math.ceil(fold.capacity / (batches * ROW_MULTIPLE)) * ROW_MULTIPLE
+def schedule_for(settings: NetworkSettings, capacity: int) -> tuple[int, int, int]:
+    """For this many training rows: the batches, the rows of a batch, and the steps."""
+    batches = math.ceil(capacity / (settings.batch_rows or capacity))
+    rows = math.ceil(capacity / (batches * ROW_MULTIPLE)) * ROW_MULTIPLE
     if settings.epochs is None:
         steps = min(round(settings.steps * math.sqrt(batches)), MOST_STEPS)
     else:
         steps = settings.epochs * batches
-    batches, decay = min(batches, steps), settings.weight_decay
-    if decay is None:
-        decay = min(DECAY_ROWS / (batches * rows), STRONGEST_DECAY)
+    return min(batches, steps), rows, steps
+
+
+def schedule_of(settings: NetworkSettings, fold: Fold, half: bool = False) -> Schedule:
+    (batches, rows, steps), decay = schedule_for(settings, fold.capacity), settings.weight_decay
     outputs = 1 if fold.classes is None else len(fold.classes)
     rate, genes = settings.learning_rate, fold.view.encoder.genes
     return Schedule(batches, rows, steps, rate, settings.anneal, decay, outputs, genes, half)
 
 
-def padded_width(inputs: int, genes: int) -> int:
-    """A power of two, or the table's own width where that is near, which saves a compilation."""
-    width = max(NARROWEST, 1 << (inputs - 1).bit_length())
+def padded_width(inputs: int, genes: int, padding: str = "usual") -> int:
+    """A power of two, or the table's own width where that is near, which saves a compilation.
+
+    Wide subsets are few, so their widths are powers of four.
+    """
+    if padding == "coarse" and inputs <= genes <= WIDE:
+        return genes
+    if padding == "tight" and WIDE / 2 < inputs <= WIDE:
+        return -(-inputs // 16) * 16
+    bits = (max(inputs, NARROWEST) - 1).bit_length()
+    width = 1 << (bits + bits % 2 if padding == "coarse" or inputs > 2 * WIDE else bits)
     return genes if inputs <= genes <= 1.5 * width else width

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, Float
 
@@ -15,6 +16,13 @@ from jaxga.models.network import module
 from jaxga.models.network.module import Network, Start, layers_of, variables_of
 from jaxga.models.network.products import total
 from jaxga.models.network.settings import Schedule
+
+DECAY_ROWS = 2.0
+"""The usual weight decay is this over the independent rows, up to `MOST_USUAL_DECAY`."""
+MOST_USUAL_DECAY = 0.01
+STRONGEST_DECAY = 0.5
+"""At full shrinkage. It leaves a network with hidden layers little more than the target's mean."""
+STRONGEST_LINEAR_DECAY = 10.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,8 @@ class XlaNetwork:
     precision: str
     spell_out: bool = False
     unroll: int = 1
+    sparsity: float = 0.0
+    brief: bool = False
 
     @property
     def width(self) -> int:
@@ -51,11 +61,22 @@ class XlaNetwork:
         start = Start(training.seed, training.identities, self.first_gain)
         return module.initial_parameters(self.sizes[1:], start)
 
+    def decay(self, training: Training) -> Float[Array, ""]:
+        strongest = STRONGEST_DECAY if self.sizes[2:] else STRONGEST_LINEAR_DECAY
+        return decay_of(self.schedule, training, strongest)
+
     def train(self, training: Training) -> Float[Array, " parameters"]:
         schedule, binary = self.schedule, self.sizes[-1] == 2
         widths = (*self.sizes[1:-1], 1 if binary else self.sizes[-1])
         network = Network(widths, self.precision, self.spell_out)
         adam, shares = optimiser(schedule), training.weights / schedule.rows
+        decay = self.decay(training)
+        # An input of little spread needs larger weights to say as much.
+        real = (training.weights[:1] > 0).astype(np.float32)
+        variances = (training.x[0] ** 2 * real).sum(axis=1)[None] / real.sum()
+        lasso = self.sparsity * jnp.sqrt(variances / training.units)
+        if not self.sizes[2:]:  # Nothing else could make up for a shrunken intercept.
+            decay *= np.arange(module.parameter_count(self.sizes)) < self.width * self.sizes[1]
 
         def apply(x: Array, layers: list[tuple[Array, Array]]) -> Any:
             if binary:
@@ -67,12 +88,19 @@ class XlaNetwork:
             parameters, moments = state
             at = index % schedule.batches if schedule.batches > 1 else 0
             x = jax.lax.optimization_barrier(training.x[at])
-            outputs, backward = jax.vjp(partial(apply, x), layers_of(parameters, self.sizes))
+            layers = layers_of(parameters, self.sizes)
+            outputs, backward = jax.vjp(partial(apply, x), layers)
             error = output_error(
                 jax.lax.optimization_barrier(outputs), training.target[at, None], binary
             )
             (gradients,) = backward(error * shares[at, None])
-            update, moments = adam.update(module.flattened(gradients), moments, parameters)
+            if self.sparsity:
+                first = layers[0][0]
+                lengths = jnp.sqrt((first**2).sum(axis=0, keepdims=True) + 1e-8)
+                # It grows from nothing, so that inputs which only help together get a start.
+                pull = lasso * (index.astype(np.float32) / schedule.steps) * first / lengths
+                gradients[0] = (gradients[0][0] + pull, gradients[0][1])
+            update, moments = adam.update(module.flattened(gradients) + decay * parameters, moments)
             return optax.apply_updates(parameters, update), moments
 
         parameters = self.start(training)
@@ -81,6 +109,14 @@ class XlaNetwork:
 
     def predict(self, parameters: Array, x: Float[Array, "width rows"]) -> Array:
         return module.forward(parameters, x, self.sizes, self.precision)
+
+
+def decay_of(schedule: Schedule, training: Training, strongest: float) -> Float[Array, ""]:
+    """The schedule's own; or else from the usual to the `strongest`, in even ratios."""
+    if schedule.decay is not None:
+        return jnp.asarray(schedule.decay, np.float32)
+    usual = jnp.minimum(DECAY_ROWS / training.units, MOST_USUAL_DECAY)
+    return usual * (strongest / usual) ** training.shrinkage
 
 
 def output_error(
@@ -97,4 +133,4 @@ def output_error(
 def optimiser(schedule: Schedule) -> optax.GradientTransformation:
     rate = schedule.rate
     rates = optax.cosine_decay_schedule(rate, schedule.steps) if schedule.anneal else rate
-    return optax.chain(optax.add_decayed_weights(schedule.decay), optax.adam(rates))
+    return optax.adam(rates)

@@ -155,9 +155,15 @@ class _Finder:
         if self.grouped_by_column:
             return
         found = copies.near_copies(self.profile, self.copies, self.rng)
-        if found is not None and self._join(
-            neighbours.with_close_neighbours(self.profile.points, found)
-        ):
+        if found is None:
+            return
+        found = neighbours.with_close_neighbours(self.profile.points, found)
+        if self.classes:
+            counts = units_by_class(self.target, merged(self.units, found))
+            # A rare class that forms a cluster or two is just unlike the others.
+            alone = (counts < 3)[self.target] & (np.median(counts) >= 3)
+            found = codes_of(np.where(alone, found.max() + 1 + np.arange(len(found)), found))
+        if self._join(found):
             self._stay_whole("the rows form {} tight clusters, as replicates do")
 
     def _stay_whole(self, finding: str) -> None:

@@ -1,0 +1,67 @@
+"""The evidence for each selected column."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jaxga.assessment.judge import Judge
+from jaxga.search.ladder import Pick
+from jaxga.tables.dataset import Dataset
+
+MOST_LEFT_OUT = 100
+"""Each column that is left out costs a fit in every fold, so only the most often chosen are."""
+
+
+@dataclass(frozen=True)
+class ColumnEvidence:
+    """Without an assessment, its numbers are NaN."""
+
+    name: str
+    frequency: float
+    """The share of outer folds that chose this column or a stand-in."""
+    own_frequency: float
+    loss_without: float
+    """How much the held-out score falls when each fold's winner loses it, or its stand-ins."""
+    stand_ins: list[str]
+    """Columns that were not selected and say nearly the same, the closest first."""
+
+
+def column_evidence(
+    dataset: Dataset,
+    stand_ins: dict[int, list[int]],
+    judge: Judge | None,
+    winners: Sequence[Pick],
+) -> list[ColumnEvidence]:
+    """`stand_ins` has each selected gene's, and `winners` each outer fold's choice."""
+    held = {
+        gene: [{gene} & {*w.genes} or {*others} & {*w.genes} for w in winners]
+        for gene, others in stand_ins.items()
+    }
+    often = sorted(held, key=lambda gene: -sum(map(bool, held[gene])))
+    losses = _losses(judge, winners, [held[g] for g in often[:MOST_LEFT_OUT]]) if judge else []
+    loss_of, folds = dict(zip(often, losses, strict=False)), len(winners) or math.nan
+    return [
+        ColumnEvidence(
+            name,
+            sum(map(bool, held[gene])) / folds,
+            sum(gene in each for each in held[gene]) / folds,
+            loss_of.get(gene, math.nan),
+            [other for each in others for other in dataset.names_of([each])],
+        )
+        for gene, others in stand_ins.items()
+        for name in dataset.names_of([gene])
+    ]
+
+
+def _losses(judge: Judge, winners: Sequence[Pick], taken: list[list[set[int]]]) -> list[float]:
+    """A winner with no column left gets the score of a model with no columns."""
+    picks = [
+        [Pick(tuple(sorted({*winner.genes} - each[fold])), winner.shrinkage) for each in taken]
+        for fold, winner in enumerate(winners)
+    ]
+    whole, *others = judge.test(
+        [[winner, *own] for winner, own in zip(winners, picks, strict=True)], spread=False
+    ).series
+    return np.subtract(whole.mean, [series.mean for series in others]).tolist()

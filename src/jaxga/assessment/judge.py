@@ -1,0 +1,100 @@
+"""A model on the outer folds: subsets in, held-out predictions and their scores out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from jaxga.assessment.intervals import Interval, Series, interval, score_series, tail_share
+from jaxga.assessment.plan import Plan
+from jaxga.engine.jobs import Jobs
+from jaxga.progress import OnWork, ignore
+from jaxga.scoring.chance import blind_outputs
+from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.metrics import Outputs
+from jaxga.scoring.pooling import perfect_score
+from jaxga.search.ladder import Pick
+from jaxga.subsets import subsets_of
+
+Picks = Sequence[Sequence[Pick]]
+"""For each outer fold, the same number of subsets to refit and test."""
+
+
+@dataclass(frozen=True)
+class Tested:
+    outputs: list[Outputs]
+    """Each fold's. A fit that failed has learnt nothing, and answers as if it had no columns."""
+    series: list[Series]
+    """The scores of every fold's first pick, of its second, and so on."""
+    failed: np.ndarray
+    """(folds, picks)."""
+
+
+class Judge:
+    """It is made early, so that its programs compile meanwhile."""
+
+    def __init__(self, evaluator: Evaluator, model: ScoringModel, plan: Plan, seed: int) -> None:
+        """`seed` starts every model."""
+        self.model, self.metric, self.plan, self.seed = model, model.metric, plan, seed
+        self.evaluation = evaluator.on(model.judging, plan.folds, 8 * len(plan.folds))
+        self.evaluation.runner.expect([len(plan.folds[0].view.encoder.column)])
+
+    @cached_property
+    def blind(self) -> list[Outputs]:
+        return blind_outputs(self.metric, self.plan.folds, self.plan.pooled)[1]
+
+    @cached_property
+    def chance(self) -> Series:
+        """The score of a model with no columns."""
+        guesses = score_series(self.metric, self.plan, self.blind, spread=False)
+        # A few guesses show how the score varies, and cost less than all.
+        few = score_series(self.metric, self.plan, [each[:4] for each in self.blind])
+        return replace(Series.mean_of(guesses), left_out=Series.mean_of(few).left_out)
+
+    @cached_property
+    def perfect(self) -> float:
+        return perfect_score(self.metric, self.plan.folds)
+
+    @property
+    def step(self) -> float:
+        """What one independent row can change of a score."""
+        return abs(self.perfect - self.chance.mean) / self.plan.fewest_units
+
+    def test(self, picks: Picks, on_work: OnWork = ignore, *, spread: bool = True) -> Tested:
+        """Without `spread`, the series have what their means need, and no interval."""
+        folds, flat = self.plan.folds, [pick for own in picks for pick in own]
+        subsets = subsets_of(pick.genes for pick in flat)
+        which = np.arange(len(folds)).repeat(len(picks[0]))
+        jobs = Jobs.of(subsets, which, self.seed, [pick.shrinkage for pick in flat])
+        results = np.split(self.evaluation.results(jobs, on_work), len(folds))
+        outputs, failed = [], []
+        for fold, own, guess, asked in zip(folds, results, self.blind, picks, strict=True):
+            said = np.array(self.model.judging.read(own, fold))
+            failed.append(lost := ~np.isfinite(said).all(axis=(1, 2)))
+            said[lost | [not pick.genes for pick in asked]] = np.tile(
+                guess[0], (said.shape[1] // guess.shape[1], 1)
+            )
+            outputs.append(said)
+        inputs = None
+        if self.metric.custom:
+            by_fold = zip(folds, np.split(subsets, len(folds)), strict=True)
+            inputs = [fold.test_inputs(own) for fold, own in by_fold]
+        series = score_series(self.metric, self.plan, outputs, inputs, spread=spread)
+        return Tested(outputs, series, np.array(failed))
+
+    def lead(self, series: Series) -> Interval:
+        """Over a model with no columns."""
+        return interval(series - self.chance, self.plan, self._slack(series))
+
+    def score(self, series: Series, has_signal: bool) -> Interval:
+        score = interval(series, self.plan, self._slack(series))
+        if self.metric.relative and not has_signal:
+            # Folds share R2's denominator, so one with large targets scores low under any model.
+            score = Interval(*(self.chance.mean + bound for bound in self.lead(series)))
+        highest = np.inf if self.metric.custom else max(self.perfect, score.mean)
+        return Interval(series.mean, score.low, min(score.high, highest))
+
+    def _slack(self, series: Series) -> float:
+        lead = max(series.mean - self.chance.mean, 0)
+        return self.step + (lead * tail_share(self.plan) if self.metric.relative else 0)

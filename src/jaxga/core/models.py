@@ -1,0 +1,73 @@
+"""From a model's name, or the user's own model, to what scores subsets and encodes its rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jaxga.core.preset import Preset, overridden
+from jaxga.engine.engine import Engine
+from jaxga.models.linen import Modules
+from jaxga.models.network.family import Networks, networks_on
+from jaxga.models.network.settings import LINEAR
+from jaxga.options import COMPILED_MODELS, TREE_MODELS, ModelOptions, is_module
+from jaxga.resampling.resampler import Resampler, splitter_of
+from jaxga.scoring.evaluator import ScoringModel
+from jaxga.scoring.metrics import Metric
+from jaxga.scoring.modules import ModuleModel
+from jaxga.scoring.networks import NetworkModel
+
+
+def networks_for(options: ModelOptions, preset: Preset, metric: Metric, engine: Engine) -> Networks:
+    """The network that the options describe. It ranks the columns, whatever the model is."""
+    settings = LINEAR if options.estimator == "linear" else preset.network
+    settings = overridden(settings, options, balanced=metric.balanced)
+    return networks_on(engine.devices, replace(settings, hidden=tuple(map(int, settings.hidden))))
+
+
+def resampler_for(options: ModelOptions, preset: Preset, metric: Metric, seed: int) -> Resampler:
+    compiled, module = options.estimator in COMPILED_MODELS, is_module(options.estimator)
+    cv = preset.cv if options.cv is None else splitter_of(options.cv)
+    return Resampler(
+        seed=seed,
+        scale=options.scale,
+        dtype=np.float32 if compiled or module else np.float64,
+        cv=cv,
+        gaps=preset.examines and (compiled or options.estimator in TREE_MODELS),
+        reshape=preset.examines and compiled,
+        # A sample needs weights, which the user's own estimator or scorer may not take.
+        may_thin=isinstance(cv, int)
+        and (module or isinstance(options.estimator, str))
+        and not metric.custom,
+    )
+
+
+def model_for(
+    options: ModelOptions, metric: Metric, engine: Engine, networks: Networks
+) -> ScoringModel:
+    if options.estimator in COMPILED_MODELS:
+        return NetworkModel(engine, networks, metric)
+    if is_module(options.estimator):
+        modules = Modules(options.estimator, options.optimizer, options.loss, networks.settings)
+        return ModuleModel(engine, modules, metric)
+    # scikit-learn takes longer to import than a small network search takes to run.
+    from jaxga.scoring.estimators import EstimatorModel
+
+    return EstimatorModel(_recipe(options.estimator, metric), metric, options.n_jobs or -1)
+
+
+def _recipe(estimator: Any, metric: Metric) -> Any:
+    regression = metric.needs == "values"
+    if estimator == "svm":
+        from jaxga.models.svm import svm_recipe
+
+        return svm_recipe(regression, metric.balanced)
+    if estimator in TREE_MODELS:
+        from jaxga.models.trees import tree_recipe
+
+        return tree_recipe(estimator, regression, metric.balanced)
+    from sklearn import get_config
+
+    from jaxga.models.estimators import Recipe
+
+    return Recipe(estimator, routing=get_config()["enable_metadata_routing"])

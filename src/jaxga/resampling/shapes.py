@@ -1,0 +1,93 @@
+"""Numeric columns that a model cannot use as they stand: long tails, and codes of categories."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from jaxga.arrays import sample_of
+from jaxga.tables.dataset import Dataset
+
+MAX_LEVELS = 64
+"""A column's commonest levels get an input each; the rest share the all-zero code."""
+LONG_TAIL = 9.0
+"""The kurtosis of an exponential distribution."""
+FEWEST_CODES = 5
+"""A network learns any function of fewer values from the number alone."""
+_SAMPLE_ROWS = 4096
+_BLOCK_COLUMNS = 64
+
+
+class Shapes(NamedTuple):
+    tails: dict[int, tuple[float, float]]
+    """For a long-tailed column, the centre and unit of asinh((x - centre) / unit)."""
+    codes: dict[int, list[float]]
+    """For a column of codes, its values."""
+
+
+def find_shapes(dataset: Dataset, rows: Int[np.ndarray, " rows"]) -> Shapes:
+    rows, shapes = sample_of(rows, len(dataset.names), _SAMPLE_ROWS), Shapes({}, {})
+    numeric = np.flatnonzero([levels is None for levels in dataset.levels])
+    for start in range(0, len(numeric), _BLOCK_COLUMNS):
+        columns = numeric[start : start + _BLOCK_COLUMNS]
+        rising = np.sort(dataset.values[columns[:, None], rows], axis=1)
+        filled = np.count_nonzero(~np.isnan(rising), axis=1)
+        distinct = 1 + np.count_nonzero(rising[:, 1:] > rising[:, :-1], axis=1)
+        with np.errstate(all="ignore"):
+            long = (distinct > 3) & (_kurtosis(rising, filled) > LONG_TAIL)
+            shapes.tails.update(
+                zip(columns[long].tolist(), _bends(rising[long], filled[long]), strict=True)
+            )
+        few = (distinct >= FEWEST_CODES) & (distinct <= np.minimum(MAX_LEVELS, filled / 4))
+        for column in columns[few].tolist():
+            if codes := _unordered_values(dataset, column, rows):
+                shapes.codes[column] = codes
+    return shapes
+
+
+def _kurtosis(rising: np.ndarray, filled: np.ndarray) -> np.ndarray:
+    """Without the outermost cell at each end, since one typing error makes no tail."""
+    inner = np.arange(1, rising.shape[1]) < filled[:, None] - 1
+    cells = np.where(inner, rising[:, 1:], 0.0)
+    cells -= (cells.sum(axis=1) / (filled - 2))[:, None]
+    cells *= cells * inner
+    return (filled - 2) * np.einsum("cr,cr->c", cells, cells) / cells.sum(axis=1) ** 2
+
+
+def _bends(rising: np.ndarray, filled: np.ndarray) -> list[tuple[float, float]]:
+    """The curve is straight over the densest fifth of the cells, and a logarithm beyond."""
+    each = np.arange(len(rising))
+    places = np.outer(filled - 1, np.linspace(0, 1, 9)).astype(int)
+    eighths = rising[each[:, None], places]
+    densest = np.diff(eighths).argmin(axis=1)
+    centre = eighths[each, densest] / 2 + eighths[each, densest + 1] / 2
+    distance = np.sort(np.abs(rising - centre[:, None]), axis=1)
+    tied = np.count_nonzero(distance == 0, axis=1)
+    unit = distance[each, tied + (filled - tied) // 5]
+    return list(zip(centre.tolist(), unit.tolist(), strict=True))
+
+
+def _unordered_values(dataset: Dataset, column: int, rows: np.ndarray) -> list[float]:
+    """The column's values, if the target jumps from each to the next and follows no curve."""
+    rows = rows[~np.isnan(dataset.values[column, rows])]
+    values, level = np.unique(dataset.values[column, rows], return_inverse=True)
+    if dataset.groups is not None:  # The rows of a group that share a value count once.
+        once = np.unique(dataset.groups[rows] * len(values) + level, return_index=True)[1]
+        rows, level = rows[once], level[once]
+    if dataset.classes is None:
+        # Ranks, so that no outlier sways the test.
+        target = dataset.target[rows]
+        answers = np.sort(target).searchsorted(target)[:, None] * 1.0
+    else:
+        answers = np.eye(len(dataset.classes))[dataset.target[rows]]
+    answers -= answers.mean(axis=0)
+    counts, steps = np.bincount(level), len(values) - 1
+    means = np.eye(len(values))[level].T @ answers / counts[:, None]
+    # Both of these are about `variance` where the column says nothing, and equal in any order.
+    between = counts @ (means**2).sum(axis=1) / steps
+    jumps = ((np.diff(means, axis=0) ** 2).sum(axis=1) / (1 / counts[1:] + 1 / counts[:-1])).mean()
+    variance = (answers**2).sum() / len(rows)
+    # Wilson and Hilferty's bound on a chi-square at 3.5 sigma. Neighbouring jumps share a level.
+    spread = 1 / (3 * steps * max(answers.shape[1] - 1, 1))
+    by_chance = variance * (1 - spread + 3.5 * np.sqrt(spread)) ** 3
+    return values.tolist() if jumps > max(by_chance, between / 3) else []

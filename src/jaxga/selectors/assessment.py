@@ -1,0 +1,95 @@
+"""A selector measured on rows that it never saw: what `jaxga evolve` does, from Python."""
+
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import TimeSeriesSplit
+
+from jaxga.assessment.columns import ColumnEvidence
+from jaxga.assessment.held_out import HeldOut
+from jaxga.assessment.plan import FOLDS
+from jaxga.assessment.stability import Stability
+from jaxga.core.evolve import evolve
+from jaxga.core.results import Evolution
+from jaxga.errors import JaxgaError
+from jaxga.options import AssessmentOptions
+from jaxga.report.answers import held_out_frame
+from jaxga.report.methods import methods
+from jaxga.report.text import summary
+from jaxga.selectors.base import opened, save_result, task_of
+from jaxga.selectors.genetic import GeneticSelector
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment(HeldOut):
+    """The held-out scores, baselines, stability and verdict, with the run that they belong to."""
+
+    p_value: float | None
+    result: Evolution
+
+    @property
+    def columns(self) -> list[ColumnEvidence]:
+        return self.result.columns
+
+    @property
+    def stability(self) -> Stability | None:
+        return self.result.stability
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """What each outer fold's winner said of its held-out rows."""
+        assert self.result.predictions is not None
+        return held_out_frame(self.result.predictions)
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper, which states what this run did."""
+        return methods(self.result)
+
+    def save(self, folder: str | PathLike) -> None:
+        """Write what `--out` does. The model is among it if the selector has `refit=True`."""
+        save_result(self.result, folder)
+
+    def __str__(self) -> str:
+        return "\n".join(summary(self.result))
+
+    __repr__ = __str__
+
+
+def assess(
+    selector: GeneticSelector,
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    order: Any = None,
+    **options: Any,
+) -> Assessment:
+    """Repeat the selector's search inside outer folds, and test each winner on the rows left out.
+
+    `options` are `outer_folds` (a number, a splitter or a list of splits), `holdout`,
+    `permutations`, `stability` and `judge`. The selector is not changed, and need not be
+    fitted. This is what `jaxga evolve` does, and it gives the same result.
+    """
+    if not isinstance(selector, GeneticSelector):
+        raise JaxgaError(
+            "assess takes a GeneticSelector. For a ranking, use `jaxga rank --ablate`."
+        )
+    assessment = AssessmentOptions(**options)
+    if assessment.outer_folds == 0:
+        raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
+    if selector.preset and assessment.holdout is None:
+        assessment.outer_folds = FOLDS if assessment.outer_folds is None else assessment.outer_folds
+    copy = clone(selector)
+    if order is None and isinstance(assessment.outer_folds, TimeSeriesSplit):
+        order = np.arange(len(y))
+    copy.task = copy._task or task_of(assessment.judge)
+    dataset = copy._rows(X, y, groups, sample_weight, order)
+    with opened(dataset, copy, copy.verbose) as run:
+        result = evolve(run, dataset, copy, assessment, refitted=copy.refit)
+    return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)
