@@ -80,7 +80,7 @@ def test_nothing_learns_from_the_rows_that_judge_it(planted, perform):
 
 
 def test_an_outer_search_sees_what_a_fit_on_its_training_rows_sees(planted, monkeypatch):
-    from jaxga.core import evolve as core
+    from jaxga.core import study as core
 
     plans = []
     monkeypatch.setattr(

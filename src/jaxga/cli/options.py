@@ -8,8 +8,9 @@ from typing import Annotated, Any
 
 import typer
 
+from jaxga.checks import check
 from jaxga.errors import JaxgaError
-from jaxga.options import Spec, check, option, specs_of
+from jaxga.options import Spec, option, specs_of
 
 
 @dataclass(kw_only=True)

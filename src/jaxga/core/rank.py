@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jaxga.assessment.plan import plan_splits
+from jaxga.checks import check
 from jaxga.core.examine import as_taken, examined
 from jaxga.core.results import (
     Ablation,
@@ -18,7 +19,7 @@ from jaxga.core.setup import Run
 from jaxga.engine.jobs import Jobs
 from jaxga.engine.runner import CompiledModel
 from jaxga.errors import JaxgaError
-from jaxga.options import ModelOptions, RankOptions, SplitOptions, check
+from jaxga.options import ModelOptions, RankOptions, SplitOptions
 from jaxga.progress import OnWork, reporter
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
 from jaxga.ranking.magnitude import Magnitudes, by_gene

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxga import limits
+from jaxga.checks import check
 from jaxga.core.advice import Adviser
 from jaxga.core.constraints import Constraints
 from jaxga.core.models import model_for, networks_for, resampler_for
@@ -18,7 +19,7 @@ from jaxga.engine.engine import Engine
 from jaxga.engine.hosts import Hosts
 from jaxga.errors import JaxgaError
 from jaxga.models.network.family import Networks
-from jaxga.options import ModelOptions, check
+from jaxga.options import ModelOptions
 from jaxga.progress import OnProgress, ignore
 from jaxga.ranking.elimination import Eliminator
 from jaxga.ranking.scouting import Scouts

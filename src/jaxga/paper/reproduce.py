@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxga.checks import check
 from jaxga.core.rank import rank
 from jaxga.core.results import provenance
 from jaxga.core.setup import Connections
 from jaxga.errors import JaxgaError
-from jaxga.options import RankOptions, ReproduceOptions, SplitOptions, check
+from jaxga.options import RankOptions, ReproduceOptions, SplitOptions
 from jaxga.paper import published
 from jaxga.paper.fits import table_3, table_4
 from jaxga.paper.projection import project

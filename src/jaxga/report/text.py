@@ -126,7 +126,7 @@ def coverage_line(share: float) -> str:
 def caveats(result: Evolution) -> list[str]:
     """What a reader must know besides the scores."""
     lines = []
-    if result.pair_coverage is not None and result.pair_coverage < 0.995:
+    if result.pair_coverage is not None and result.pair_coverage < 0.95:
         lines.append(coverage_line(result.pair_coverage))
     if result.search_rows < result.rows:
         lines.append(f"The search used a sample of {result.search_rows:,} rows.")

@@ -85,9 +85,8 @@ class Finals:
         """Try the ladder's sizes, the leader's, and those just below the one that would win."""
         limits, by_count = ladder(self.space), self.space.costs is None
         sizes = np.array([len(self._head(self.hints.path, limit)) for limit in limits.tolist()])
-        first = (sizes <= max(SEARCHED, sizes[0])) | (limits == limits[-1]) & (
-            sizes[-1] <= AFFORDABLE
-        )
+        first = sizes <= max(SEARCHED, sizes[0])
+        first[-1] |= sizes[-1] <= AFFORDABLE
         yield from self._try(
             np.union1d(limits[first], self.archive.size[[self._leader] * by_count])
         )
@@ -123,7 +122,9 @@ class Finals:
         genes, hints, shrinkage = self.space.genes, self.hints, widest.shrinkage
         if len(widest.genes) < genes:
             subsets = rising(hints.fold_paths[:, :AFFORDABLE])
-            (shrinkage,) = yield from best_shrinkage([subsets], hints.shrinkages, self._first_fresh)
+            (shrinkage,) = yield from best_shrinkage(
+                [subsets], hints.shrinkages, self._first_fresh, hints.chance
+            )
         return Pick(tuple(range(genes)), int(shrinkage))
 
     @property

@@ -28,7 +28,7 @@ def worth_of_sizes(
 ) -> Steps[dict[float, Worth]]:
     """`first_fold` is the number of the first fresh fold."""
     subsets = [space.heads(hints.fold_paths, limit) for limit in limits.tolist()]
-    levels = yield from best_shrinkage(subsets, hints.shrinkages, first_fold)
+    levels = yield from best_shrinkage(subsets, hints.shrinkages, first_fold, hints.chance)
     # Too much shrinkage now and then leaves a network dead, which a few folds can miss.
     weaker = np.maximum(levels - 1, 0)
     both = yield from _scores(subsets * 2, np.concatenate([levels, weaker]), first_fold)
@@ -39,16 +39,18 @@ def worth_of_sizes(
 
 
 def best_shrinkage(
-    subsets: list[Subsets], levels: int, first_fold: int
+    subsets: list[Subsets], levels: int, first_fold: int, chance: float = np.nan
 ) -> Steps[Int[np.ndarray, " rungs"]]:
-    """For each rung's subsets, one a fold: shrinkage rises for as long as that helps."""
+    """For each rung's subsets, one a fold: shrinkage rises for as long as that helps, or
+    the model does worse than `chance` on every fold."""
     best, rising = np.zeros(len(subsets), int), np.arange(len(subsets))
     for level in range(1, levels):
         few = [subsets[rung][:_SHRINKAGE_FOLDS] for rung in rising for _ in range(2)]
         scores = yield from _scores(few, np.tile([level - 1, level], len(rising)), first_fold)
         gain = scores[1::2] - scores[::2]
         error = gain.std(axis=1) / math.sqrt(max(gain.shape[1] - 1, 1))
-        rising = rising[gain.mean(axis=1) > error / 4]
+        overfits = scores[::2].max(axis=1) < chance
+        rising = rising[(gain.mean(axis=1) > error / 4) | overfits]
         best[rising] = level
         if not len(rising):
             break

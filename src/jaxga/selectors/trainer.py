@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxga.checks import check
 from jaxga.engine.devices import find_devices
 from jaxga.engine.engine import Engine
 from jaxga.engine.jobs import Jobs
@@ -17,7 +18,7 @@ from jaxga.models.network.family import networks_on
 from jaxga.models.network.fitted import Weights
 from jaxga.models.network.module import layers_of
 from jaxga.models.network.settings import NetworkSettings
-from jaxga.options import NetworkOptions, as_options, check
+from jaxga.options import NetworkOptions, as_options
 from jaxga.resampling.folds import Fold
 from jaxga.resampling.resampler import Resampler
 from jaxga.resampling.splits import Split
