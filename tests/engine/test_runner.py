@@ -108,7 +108,9 @@ def test_a_table_is_sent_once_and_a_width_compiles_once(devices, planted, fold_o
 def test_nothing_else_compiles_for_a_new_size(planted):
     def use(rows):
         X, y = planted(rows=rows, columns=12)
-        GeneticSelector(generations=2, refit=True, min_features=9).fit(X, y).predict(X[: rows // 2])
+        GeneticSelector(generations=2, refit=True, min_features=9, max_features=9).fit(
+            X, y
+        ).predict(X[: rows // 2])
         CorrelationSelector(redundant=0.9).fit(X, y)
         correlation(X)
 
