@@ -45,8 +45,10 @@ def test_a_module_with_dropout_selects_and_is_assessed(planted):
 
 def test_a_dense_layer_is_logistic_regression(planted):
     (X, y), cv = planted(noise=1.0), KFold(3)
-    model = LogisticRegression(C=1e6)
-    expected = cross_val_score(model, scale(X)[:, [0, 3]], y, cv=cv, scoring="neg_log_loss").mean()
+    model = LogisticRegression()  # On large inputs, its penalty has no say.
+    expected = cross_val_score(
+        model, 100 * scale(X)[:, [0, 3]], y, cv=cv, scoring="neg_log_loss"
+    ).mean()
     how = {"optimizer": optax.sgd(0.5), "loss": optax.softmax_cross_entropy_with_integer_labels}
     with subset_scorer(X, y, estimator=nn.Dense(2), cv=cv, scoring="log_loss", **how) as score:
         assert score([1, 0, 0, 1, 0])[0] == pytest.approx(expected, abs=2e-3)
