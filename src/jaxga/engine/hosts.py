@@ -96,4 +96,8 @@ def join_hosts(coordinator: str, processes: int | None, process_id: int | None) 
         raise JaxgaError(f"Cannot join the other processes: {error}") from error
     # JAX takes SIGTERM for a notice of preemption, and would carry on.
     signal.signal(signal.SIGTERM, on_terminate)
-    return Hosts(global_state.process_id, global_state.num_processes, global_state.client)
+    hosts = Hosts(global_state.process_id, global_state.num_processes, global_state.client)
+    # Process 0 may be through before the others have its answer. If it ended now, on an error
+    # in the options say, they would wait five minutes for it, as for one that never started.
+    hosts.require_same("joined")
+    return hosts
