@@ -115,6 +115,16 @@ def sample_of(rows: Ids, columns: int, most: int) -> Ids:
     return rows[:: -(-len(rows) // int(np.clip(_SAMPLE_CELLS // columns, 300, most)))]
 
 
+def cells_at(values: np.ndarray, columns: Ids, rows: Ids) -> np.ndarray:
+    """`values[columns][:, rows]`, with no copy of the other rows, and faster than one index."""
+    if (np.diff(columns) == 1).all():
+        return values[columns[0] : columns[-1] + 1].take(rows, axis=1, mode="clip")
+    block = np.empty((len(columns), len(rows)), values.dtype)
+    for cells, column in zip(block, columns.tolist(), strict=True):
+        values[column].take(rows, out=cells, mode="clip")
+    return block
+
+
 def side_by_side(work: Callable[[T], U], items: Sequence[T], cells: int) -> list[U]:
     """Each item's result. Threads pay where each works through many `cells` inside NumPy."""
     threads = min(len(items), os.cpu_count() or 1, _THREAD_CELLS // max(cells, 1))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -11,9 +11,9 @@ import numpy as np
 from jaxga.errors import JaxgaError
 from jaxga.options import SearchOptions
 from jaxga.search.space import Space
-from jaxga.tables.costs import read_costs
+from jaxga.tables.costs import checked_costs, read_costs
 from jaxga.tables.dataset import Dataset
-from jaxga.tables.names import find_columns, listing, quote
+from jaxga.tables.names import find_columns, listing
 
 
 @dataclass(frozen=True)
@@ -76,15 +76,9 @@ def _costs(dataset: Dataset, given: Any) -> dict[str, float]:
         pairs = list(enumerate(given))
     else:
         raise JaxgaError("costs takes a mapping from columns to costs, or a cost for each column.")
-    costs: dict[str, float] = {}
     positions = _positions(dataset, [column for column, _ in pairs], "--costs") if pairs else []
-    for position, (_, cost) in zip(positions, pairs, strict=True):
-        name = dataset.names[position]
-        if not isinstance(cost, Real) or not 0 <= float(cost) < np.inf:
-            raise JaxgaError(f"--costs: {quote(name)} costs {quote(cost)}. Give it 0 or more.")
-        if costs.setdefault(name, float(cost)) != cost:
-            raise JaxgaError(f"--costs: {quote(name)} is listed twice, with different costs.")
-    return costs
+    named = zip(positions, pairs, strict=True)
+    return checked_costs((dataset.names[position], cost) for position, (_, cost) in named)
 
 
 def _gene_costs(dataset: Dataset, costs: dict[str, float]) -> np.ndarray:

@@ -6,7 +6,9 @@ import numpy as np
 
 from jaxga.core.results import Evolution, Provenance, ScoredSubset, Size, Sizing, positive_of
 from jaxga.core.selection import Selection
-from jaxga.ranking.survey import Survey
+from jaxga.ranking.correlation import Basis, target_correlation
+from jaxga.ranking.scouting import Scouting
+from jaxga.resampling.resampler import InnerFolds
 from jaxga.search.archive import SCORED, Archive
 from jaxga.search.ladder import Choice
 from jaxga.search.space import Space
@@ -15,11 +17,8 @@ from jaxga.tables.dataset import Dataset
 
 def described(selection: Selection, provenance: Provenance) -> Evolution:
     procedure, problem, search = selection.procedure, selection.problems[0], selection.searches[0]
-    dataset, survey, history = (
-        problem.dataset,
-        next(iter(selection.surveys), None),
-        selection.history,
-    )
+    dataset, history = problem.dataset, selection.history
+    scouting = next(iter(selection.scoutings), None)
     archive, entries = search.archive, search.archive.entries(search.place)
     subsets = _scored(dataset, archive, entries)
     best_by_size = archive.best_by_size(entries[archive.status[entries] == SCORED])
@@ -37,11 +36,11 @@ def described(selection: Selection, provenance: Provenance) -> Evolution:
         subsets_failed=sum(subset.status == "failed" for subset in subsets),
         folds_skipped=problem.skipped,
         search_rows=len(problem.rows),
-        pair_coverage=survey.scouting.pair_coverage if survey and survey.scouting else None,
+        pair_coverage=scouting.pair_coverage if scouting else None,
         held_out=None,
         permutation=None,
         best_by_size=_scored(dataset, archive, best_by_size),
-        rankings=_rankings(dataset, survey),
+        rankings=_rankings(problem, scouting) if selection.scoutings else {},
         history=history or [],
         subsets=subsets,
         interrupted=False,
@@ -70,10 +69,9 @@ def _scored(dataset: Dataset, archive: Archive, entries: np.ndarray) -> list[Sco
     return subsets
 
 
-def _rankings(dataset: Dataset, survey: Survey | None) -> dict[str, list[float]]:
-    by_gene = {}
-    if survey:
-        by_gene["correlation"] = survey.correlation
-        if survey.scouting:
-            by_gene["scout"] = survey.scouting.score
+def _rankings(problem: InnerFolds, scouting: Scouting | None) -> dict[str, list[float]]:
+    dataset, rows = problem.dataset, problem.rows
+    by_gene = {"correlation": target_correlation(dataset, rows, Basis.of(dataset, rows))}
+    if scouting:
+        by_gene["scout"] = scouting.score
     return {name: scores[dataset.gene_of_column].tolist() for name, scores in by_gene.items()}

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from jaxga.core import MODEL
 from jaxga.core.predictor import Origin, Predictor, rowless
 from jaxga.errors import JaxgaError
 from jaxga.models.network.fitted import FittedNetwork
 from jaxga.resampling.encoding import Encoder
 from jaxga.scoring.evaluator import Fitted
 
-MODEL = "model.zip"
 FORMAT_VERSION = 1
 _TREES = (
     "sklearn.tree._tree.Tree",

@@ -12,7 +12,7 @@ import numpy as np
 from jaxga.core.advice import Adviser
 from jaxga.errors import JaxgaError
 from jaxga.progress import OnProgress, OnWork, Progress
-from jaxga.ranking.survey import Survey
+from jaxga.ranking.scouting import Scouting
 from jaxga.resampling.folds import View
 from jaxga.resampling.resampler import INNER_FOLDS, InnerFolds, Resampler
 from jaxga.resampling.seeds import stream
@@ -89,7 +89,7 @@ class Selection:
     """If given, the first search is the user's own, and this is filled. Any other search gets its
     own copy of the callback, which may hold state."""
     searches: list[Search] = field(default_factory=list)
-    surveys: list[Survey] = field(default_factory=list)
+    scoutings: Sequence[Scouting | None] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         scored = (
@@ -151,7 +151,7 @@ class Selection:
         procedure, first_fold, searches = self.procedure, 0, list[Search]()
         all_hints = [Hints.none(procedure.space)] * len(self.problems)
         if procedure.adviser:
-            all_hints, self.surveys = procedure.adviser.advise(
+            all_hints, self.scoutings = procedure.adviser.advise(
                 self.problems, self.on_progress, nested=procedure.settles
             )
         for counts, hints in zip(self._counts, all_hints, strict=True):

@@ -21,14 +21,14 @@ from jaxga.models.network.settings import NetworkSettings
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.progress import OnWork
 from jaxga.ranking.magnitude import by_gene
+from jaxga.ranking.survey import by_significance
+from jaxga.resampling.encoding import GAP
 from jaxga.resampling.folds import Fold
 from jaxga.resampling.seeds import model_seeds
 from jaxga.scoring.evaluator import Evaluator
 from jaxga.subsets import Subsets
 
-ELIMINATOR = NetworkSettings(
-    hidden=(16,), steps=60, sparsity=1.2, first_gain=0.3, balanced=True, padding="coarse"
-)
+ELIMINATOR = NetworkSettings(hidden=(16,), steps=60, sparsity=1.2, first_gain=0.3, padding="coarse")
 NETWORKS = 6
 """For the path of all the rows. Each trains on another fold."""
 MOST_GENES = 512
@@ -52,7 +52,7 @@ class Eliminator:
     evaluator: Evaluator
     engine: Engine
     networks: Networks
-    """The user's own. If they are linear, so is the elimination."""
+    """The user's own. If they are linear, or balance the classes, so does the elimination."""
     seed: int
 
     def paths(
@@ -69,9 +69,9 @@ class Eliminator:
 
         A problem's folds share a view. Its `order` screens a wide table for the first path.
         """
-        settings = replace(
-            ELIMINATOR, hidden=ELIMINATOR.hidden if self.networks.settings.hidden else ()
-        )
+        users = self.networks.settings
+        hidden = ELIMINATOR.hidden if users.hidden else ()
+        settings = replace(ELIMINATOR, hidden=hidden, balanced=users.balanced)
         model = CompiledModel(self.engine, self.networks.like(settings), InputWeights())
         evaluation = self.evaluator.on(model, [f for own in problems for f in own], 2 * NETWORKS)
         evaluation.counted = False
@@ -122,13 +122,17 @@ def _uniqueness(fold: Fold, alive: Subsets) -> Float[np.ndarray, "paths genes"]:
     Copies share out their weight, so that each looks as useful as a weaker gene that has no copy.
     """
     encoder, genes, rows = fold.view.encoder, np.unique(alive), fold.train.at
-    # A gene is taken by its last input, which is its number or one of its levels.
-    x = fold.view.x[encoder.starts[genes + 1] - 1][:, rows[:: len(rows) // 1000 + 1]]
+    # A gene is taken by its last input, which is its number or one of its levels. Its gaps come
+    # too, since they explain a column that only says whether it was measured.
+    first, last = encoder.starts[genes], encoder.starts[genes + 1] - 1
+    gaps = np.where(encoder.level[first] == GAP, first, -1)
+    x = fold.view.x[np.concatenate([last, gaps])][:, rows[:: len(rows) // 1000 + 1]]
     x = x - x.mean(axis=1, keepdims=True)
     x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-9)
     at = genes.searchsorted(alive)
-    among = (x @ x.T)[at[:, :, None], at[:, None, :]] + 0.01 * np.eye(alive.shape[1])
-    return 1 / np.linalg.inv(among).diagonal(axis1=1, axis2=2)
+    at = np.hstack([at, at + len(genes)])
+    among = (x @ x.T)[at[:, :, None], at[:, None, :]] + 0.01 * np.eye(at.shape[1])
+    return 1 / np.linalg.inv(among).diagonal(axis1=1, axis2=2)[:, : alive.shape[1]]
 
 
 def _rounds(genes: int, kept: int) -> list[int]:
@@ -141,20 +145,7 @@ def _rounds(genes: int, kept: int) -> list[int]:
 
 
 def _screened(folds: Sequence[Fold], order: np.ndarray) -> Paths:
-    """`order`, and then each fold's own, by how its training rows covary with the target."""
-    view = folds[0].view
+    """`order`, and then each fold's own, from its training rows."""
     if len(order) <= MOST_GENES:
         return np.tile(order, (len(folds) + 1, 1))
-    orders = [order]
-    for fold in folds:
-        at, target, weights = *fold.train[:2], fold.training_weights(balanced=True)
-        answers = np.eye(len(fold.classes))[target] if fold.classes else target[:, None]
-        contrast = np.zeros((len(view.rows), answers.shape[1]), np.float32)
-        contrast[at] = (
-            (answers - np.average(answers, 0, weights)) * weights[:, None] / fold.target_scale[1]
-        )
-        squares = ((view.x[:-1] @ contrast) ** 2).sum(axis=1)
-        orders.append(
-            np.argsort(-np.add.reduceat(squares, view.encoder.starts[:-1]), kind="stable")
-        )
-    return np.array(orders)
+    return np.vstack([order, by_significance(folds, folds[0].capacity)])

@@ -7,6 +7,7 @@ covering every triple with such teams is too dear. All the products take a few m
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxga.arrays import sample_of
 from jaxga.resampling.folds import Fold
 from jaxga.subsets import Subsets, joined, subsets_of
 
@@ -25,7 +26,7 @@ _BLOCK = 256
 
 def product_leads(fold: Fold, order: Int[np.ndarray, " genes"], covered: bool) -> Subsets:
     """The best few pairs and triples on the fold's training rows, among the head of `order`."""
-    rows = np.arange(len(fold.train.at))[:: -(-len(fold.train.at) // _MOST_ROWS)]
+    rows = sample_of(np.arange(len(fold.train.at)), 1, _MOST_ROWS)
     if len(rows) < _FEWEST_ROWS or len(order) < 3:
         return subsets_of([])
     order = order[: min(LEADING_FOR_PAIRS if covered else MOST_FOR_PAIRS, 4 * len(rows))]

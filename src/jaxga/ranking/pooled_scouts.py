@@ -153,8 +153,10 @@ class ScoutBlocks:
 
     def _pooled(self, magnitudes: np.ndarray, teams: Subsets, most: int | None) -> Sighting:
         genes = self.teams.genes
-        mean = magnitudes.sum(axis=1, keepdims=True) / (teams >= 0).sum(axis=1, keepdims=True)
-        shares = np.divide(magnitudes, mean, out=np.zeros_like(magnitudes), where=mean > 0)
+        totals, sizes = magnitudes.sum(axis=1), np.count_nonzero(teams >= 0, axis=1)
+        factors = np.divide(sizes, totals, out=np.zeros_like(totals), where=totals > 0)
+        shares = magnitudes * factors[:, None]
+        shares[factors == 0] = 0
         two, seen = np.zeros((2, genes + 1), shares.dtype), np.zeros(genes + 1, shares.dtype)
         shape = -1, self.teams.each_round * teams.shape[1]
         for members, theirs in zip(teams.reshape(shape), shares.reshape(shape), strict=True):
@@ -165,7 +167,7 @@ class ScoutBlocks:
         if most is not None and most < genes:
             kept = np.argpartition(-two[1, :genes], most)[:most]
         # One strong gene tops every team that holds it, so it takes two to make a lead.
-        runner_up = np.where(shares < shares.max(axis=1, keepdims=True), shares, 0).max(axis=1)
+        runner_up = np.sort(shares, axis=1)[:, -2:][:, 0]
         leading = np.argsort(-runner_up, kind="stable")[:_LEAD_TEAMS]
         return Sighting(kept, two[:, kept], *_leads(shares[leading], teams[leading]))
 

@@ -1,39 +1,43 @@
 """A cheap look at every column before a search."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.ranking.correlation import Basis, target_correlation
-from jaxga.ranking.scouting import Scouting
-from jaxga.resampling.splits import Rows, row_marks
-from jaxga.tables.dataset import Dataset
+from jaxga.resampling.folds import Fold
 
 
-@dataclass(frozen=True)
-class Survey:
-    correlation: Float[np.ndarray, " genes"]
-    by_correlation: Int[np.ndarray, " genes"]
-    """The genes, most significant first, which allows for a text column's many levels."""
-    scouting: Scouting | None
+def by_significance(folds: Sequence[Fold], evidence: float) -> Int[np.ndarray, "folds genes"]:
+    """For folds of one view: the genes that follow the target most surely on each one's training
+    rows, first. `evidence` is how many rows those count for.
 
-    @property
-    def orders(self) -> list[Int[np.ndarray, " genes"]]:
-        by_scouts = [np.argsort(-self.scouting.score, kind="stable")] if self.scouting else []
-        return [self.by_correlation, *by_scouts]
+    The order allows for a text column's many levels. It only guides a search.
+    """
+    view = folds[0].view
+    encoder, starts = view.encoder, view.encoder.starts[:-1]
+    squares = (view.x[:-1] @ np.hstack([_contrast(fold) for fold in folds])) ** 2
+    squares = squares.reshape(len(squares), len(folds), -1).sum(axis=2, dtype=float)
+    # A centred indicator, over the root of its share, is an orthonormal input.
+    centred = encoder.only_centred
+    squares[centred] /= np.maximum(encoder.mean[centred, None], 1e-12)
+    freedom = np.diff(encoder.starts) - (np.add.reduceat(centred, starts, dtype=int) > 1)
+    sides = len(folds[0].classes) - 1 if folds[0].classes else 1
+    # Fisher's normal approximation of a chi-square, which stays exact enough far into the tail.
+    surprise = np.sqrt(evidence * np.add.reduceat(squares, starts).T)
+    return np.argsort(np.sqrt(freedom * sides - 0.5) - surprise, kind="stable")
 
 
-def survey(dataset: Dataset, rows: Rows, scouts: Scouting | None) -> Survey:
-    from scipy.special import chdtrc  # a quarter of a second that `jaxga rank` need not pay
-
-    basis = Basis.of(dataset, rows)
-    correlation = target_correlation(dataset, rows, basis)
-    sides = 1 if dataset.classes is None else len(dataset.classes) - 1
-    # These p-values take rows as independent. They only guide the search, and are never shown.
-    # A row that is repeated exactly is no more evidence than one with a higher weight.
-    distinct = len(np.unique(row_marks(dataset, rows)))
-    freedom = basis.freedom + basis.gaps
-    statistic = distinct * correlation**2 * np.minimum(freedom, sides)
-    p_value = chdtrc(freedom * sides, statistic)
-    return Survey(correlation, np.lexsort((-np.abs(correlation), p_value)), scouts)
+def _contrast(fold: Fold) -> Float[np.ndarray, "view_rows answers"]:
+    """The target, standardised and weighted on the training rows, and zero on the others."""
+    at, target, weights = fold.train
+    shares = weights / weights.sum()
+    if fold.classes:
+        answers = np.eye(len(fold.classes))[target]
+        centre = shares @ answers
+        spread = np.sqrt(np.where(centre > 0, centre, 1))
+    else:
+        answers, (centre, spread) = target[:, None], fold.target_scale
+    contrast = np.zeros((len(fold.view.rows), answers.shape[1]), np.float32)
+    contrast[at] = (answers - centre) / spread * shares[:, None]
+    return contrast

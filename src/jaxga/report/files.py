@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from jaxga.core import MODEL
 from jaxga.core.predictor import Predictor
 from jaxga.core.results import Evolution, Ranking
-from jaxga.core.saving import MODEL, Unsavable, save
+from jaxga.core.saving import Unsavable, save
 from jaxga.report import frames
 from jaxga.report.answers import held_out_frame
 from jaxga.report.document import Result, to_json

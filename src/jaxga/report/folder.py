@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from jaxga.core import MODEL
 from jaxga.errors import JaxgaError
 
 RESULT = "result.json"
@@ -26,7 +27,7 @@ OUTPUTS = (
     *_FIRST_OUTPUTS,
     "predictions.csv",
     "methods.txt",
-    "model.zip",
+    MODEL,
     *(f"figure-{name}.svg" for name in _FIGURES.split()),
 )
 SCORES = "scores.sqlite"

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from numpy.typing import DTypeLike
 
 from jaxga import limits
+from jaxga.arrays import cells_at
 from jaxga.resampling.shapes import MAX_LEVELS, Shapes, find_shapes
 from jaxga.subsets import Subsets, spans
 from jaxga.tables.dataset import Dataset
@@ -52,12 +53,16 @@ class Encoder:
         return self.factor is not None
 
     @cached_property
+    def only_centred(self) -> Bool[np.ndarray, " inputs"]:
+        """The indicators of columns with several levels."""
+        return (self.level >= 0) & (self.factor == 1)
+
+    @cached_property
     def variances(self) -> Float[np.ndarray, " inputs"]:
         """Of scaled inputs. Indicators that are only centred have less than 1."""
         assert self.factor is not None
-        indicator = (self.level >= 0) & (self.factor == 1)
-        shares = np.where(indicator, self.mean, 0)
-        return np.where(indicator, shares * (1 - shares), self.factor > 0)
+        shares = np.where(self.only_centred, self.mean, 0)
+        return np.where(self.only_centred, shares * (1 - shares), self.factor > 0)
 
     def inputs_of(self, subsets: Subsets) -> Subsets:
         if len(self.column) == self.genes:
@@ -154,9 +159,7 @@ def _blocks(inputs: int, rows: int) -> list[slice]:
 def _cells(
     values: np.ndarray, column: np.ndarray, level: np.ndarray, form: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    block = np.empty((len(column), len(rows)))
-    for cells, source in zip(block, column.tolist(), strict=True):
-        values[source].take(rows, out=cells, mode="clip")
+    block = cells_at(values, column, rows)
     if (text := level >= 0).any():
         block[text] = np.where(np.isnan(block[text]), np.nan, block[text] == form[0, text, None])
     if (bent := level == BENT).any():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from jaxga.arrays import sample_of
+from jaxga.arrays import cells_at, sample_of
 from jaxga.tables.dataset import Dataset
 
 MAX_LEVELS = 64
@@ -15,7 +15,7 @@ LONG_TAIL = 9.0
 FEWEST_CODES = 5
 """A network learns any function of fewer values from the number alone."""
 _SAMPLE_ROWS = 4096
-_BLOCK_COLUMNS = 64
+_BLOCK_COLUMNS = 128
 
 
 class Shapes(NamedTuple):
@@ -30,7 +30,7 @@ def find_shapes(dataset: Dataset, rows: Int[np.ndarray, " rows"]) -> Shapes:
     numeric = np.flatnonzero([levels is None for levels in dataset.levels])
     for start in range(0, len(numeric), _BLOCK_COLUMNS):
         columns = numeric[start : start + _BLOCK_COLUMNS]
-        rising = np.sort(dataset.values[columns[:, None], rows], axis=1)
+        rising = np.sort(cells_at(dataset.values, columns, rows), axis=1)
         filled = np.count_nonzero(~np.isnan(rising), axis=1)
         distinct = 1 + np.count_nonzero(rising[:, 1:] > rising[:, :-1], axis=1)
         with np.errstate(all="ignore"):

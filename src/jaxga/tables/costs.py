@@ -1,6 +1,7 @@
 """A file that says what each column costs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from numbers import Real
 from os import PathLike
 
 import numpy as np
@@ -24,8 +25,16 @@ def read_costs(
         names = [columns[at] for at in find_columns(columns, names, "--costs")]
     except JaxgaError as error:
         raise JaxgaError(f"--costs: {str(error).removeprefix('--costs: ')}") from None
-    costs: dict[str, float] = {}
-    for name, cost in zip(names, amounts.tolist(), strict=True):
-        if not np.isnan(cost) and costs.setdefault(name, cost) != cost:
-            raise JaxgaError(f"--costs: {quote(name)} is listed twice, with different costs.")
+    pairs = zip(names, amounts.tolist(), strict=True)
+    costs = checked_costs((name, cost) for name, cost in pairs if not np.isnan(cost))
     return {name: costs[name] for name in features if name in costs}
+
+
+def checked_costs(pairs: Iterable[tuple[str, object]]) -> dict[str, float]:
+    costs: dict[str, float] = {}
+    for name, cost in pairs:
+        if not isinstance(cost, Real) or not 0 <= float(cost) < np.inf:
+            raise JaxgaError(f"--costs: {quote(name)} costs {quote(cost)}. Give it 0 or more.")
+        if costs.setdefault(name, float(cost)) != cost:
+            raise JaxgaError(f"--costs: {quote(name)} is listed twice, with different costs.")
+    return costs
