@@ -103,8 +103,8 @@ def start(
 ) -> Iterator[Command]:
     set_up_jax()
     with ExitStack() as stack, timed("starting"):
-        # JAX takes most of a second to import, which reading the table hides.
-        importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "jax")
+        # flax and JAX take most of a second to import, which reading the table hides.
+        importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "flax")
         with timed("reading"):
             roles = _read(table, reading, own, task)
         importing.result()

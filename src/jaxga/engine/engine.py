@@ -38,9 +38,9 @@ class Engine:
             self._thread.device = next(turns) % len(devices.members)
 
         self._workers = ThreadPoolExecutor(devices.threads, initializer=take_a_device)
-        # XLA's CPU compiler spreads over two cores by itself, and takes 80 MB each time.
-        cores = devices.threads // 2 if devices.tuning.in_turn else joblib.cpu_count()
-        self._compilers = ThreadPoolExecutor(min(max(cores, 1), 16))
+        # One program is traced while XLA compiles another, on two cores and in 80 MB.
+        cores = devices.threads // 2 + 1 if devices.tuning.in_turn else joblib.cpu_count()
+        self._compilers = ThreadPoolExecutor(min(cores, 16))
 
     def close(self) -> None:
         for pool in (self._workers, self._compilers):

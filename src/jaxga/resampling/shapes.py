@@ -39,9 +39,10 @@ def find_shapes(dataset: Dataset, rows: Int[np.ndarray, " rows"]) -> Shapes:
                 zip(columns[long].tolist(), _bends(rising[long], filled[long]), strict=True)
             )
         few = (distinct >= FEWEST_CODES) & (distinct <= np.minimum(MAX_LEVELS, filled / 4))
-        for column in columns[few].tolist():
-            if codes := _unordered_values(dataset, column, rows):
-                shapes.codes[column] = codes
+        for column, cells in zip(columns[few].tolist(), rising[few], strict=True):
+            values = cells[np.diff(cells, prepend=-np.inf) > 0]
+            if _is_unordered(dataset, rows, dataset.values[column, rows], values):
+                shapes.codes[column] = values.tolist()
     return shapes
 
 
@@ -67,27 +68,28 @@ def _bends(rising: np.ndarray, filled: np.ndarray) -> list[tuple[float, float]]:
     return list(zip(centre.tolist(), unit.tolist(), strict=True))
 
 
-def _unordered_values(dataset: Dataset, column: int, rows: np.ndarray) -> list[float]:
-    """The column's values, if the target jumps from each to the next and follows no curve."""
-    rows = rows[~np.isnan(dataset.values[column, rows])]
-    values, level = np.unique(dataset.values[column, rows], return_inverse=True)
+def _is_unordered(
+    dataset: Dataset, rows: np.ndarray, cells: np.ndarray, values: np.ndarray
+) -> bool:
+    """Whether the target jumps from each of a column's values to the next, and follows no curve."""
+    filled = ~np.isnan(cells)
+    rows, level = rows[filled], values.searchsorted(cells[filled])
     if dataset.groups is not None:  # The rows of a group that share a value count once.
         once = np.unique(dataset.groups[rows] * len(values) + level, return_index=True)[1]
         rows, level = rows[once], level[once]
+    counts, steps, target = np.bincount(level), len(values) - 1, dataset.target[rows]
     if dataset.classes is None:
-        # Ranks, so that no outlier sways the test.
-        target = dataset.target[rows]
-        answers = np.sort(target).searchsorted(target)[:, None] * 1.0
+        ranks = np.sort(target).searchsorted(target)  # so that no outlier sways the test
+        sums, variance = np.bincount(level, ranks)[:, None], ranks.var()
     else:
-        answers = np.eye(len(dataset.classes))[dataset.target[rows]]
-    answers -= answers.mean(axis=0)
-    counts, steps = np.bincount(level), len(values) - 1
-    means = np.eye(len(values))[level].T @ answers / counts[:, None]
+        sides = len(dataset.classes)
+        sums = np.bincount(level * sides + target, minlength=len(values) * sides).reshape(-1, sides)
+        variance = 1 - ((sums.sum(axis=0) / len(rows)) ** 2).sum()
+    means = sums / counts[:, None] - sums.sum(axis=0) / len(rows)
     # Both of these are about `variance` where the column says nothing, and equal in any order.
     between = counts @ (means**2).sum(axis=1) / steps
     jumps = ((np.diff(means, axis=0) ** 2).sum(axis=1) / (1 / counts[1:] + 1 / counts[:-1])).mean()
-    variance = (answers**2).sum() / len(rows)
     # Wilson and Hilferty's bound on a chi-square at 3.5 sigma. Neighbouring jumps share a level.
-    spread = 1 / (3 * steps * max(answers.shape[1] - 1, 1))
+    spread = 1 / (3 * steps * max(means.shape[1] - 1, 1))
     by_chance = variance * (1 - spread + 3.5 * np.sqrt(spread)) ** 3
-    return values.tolist() if jumps > max(by_chance, between / 3) else []
+    return bool(jumps > max(by_chance, between / 3))

@@ -87,7 +87,9 @@ def parse_table(
         raise JaxgaError(f"--sheet is for Excel files, and {name} is not one.")
     if data[:4] == b"PAR1":
         return read_parquet(data)
-    found = chardet.detect(data, max_bytes=len(data), include_encodings=_ENCODINGS)
+    # A telling letter may come anywhere, unless there is none. Looking takes 3 s a gigabyte.
+    reach = chardet.DEFAULT_MAX_BYTES if data.isascii() else len(data)
+    found = chardet.detect(data, max_bytes=reach, include_encodings=_ENCODINGS)
     if not (encoding := found["encoding"]):
         raise JaxgaError(
             "The file is not text in a known encoding, Excel or Parquet. Save it as UTF-8."
