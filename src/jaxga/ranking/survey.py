@@ -34,10 +34,10 @@ def _contrast(fold: Fold) -> Float[np.ndarray, "view_rows answers"]:
     shares = weights / weights.sum()
     if fold.classes:
         answers = np.eye(len(fold.classes))[target]
-        centre = shares @ answers
-        spread = np.sqrt(np.where(centre > 0, centre, 1))
+        answers = (answers - shares @ answers) / np.sqrt(np.maximum(shares @ answers, 1e-12))
     else:
-        answers, (centre, spread) = target[:, None], fold.target_scale
+        centre, spread = fold.target_scale
+        answers = (target[:, None] - centre) / spread
     contrast = np.zeros((len(fold.view.rows), answers.shape[1]), np.float32)
-    contrast[at] = (answers - centre) / spread * shares[:, None]
+    contrast[at] = answers * shares[:, None]
     return contrast
