@@ -4,9 +4,11 @@ import sqlite3
 from contextlib import closing
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.feature_selection import f_classif, f_regression
 
 from jaxga import GeneticSelector
 from jaxga.core import rank as core
@@ -17,8 +19,9 @@ from jaxga.progress import ignore
 from jaxga.ranking import pooled_scouts
 from jaxga.ranking.elimination import Eliminator
 from jaxga.ranking.interactions import product_leads
+from jaxga.ranking.survey import by_significance
 from jaxga.ranking.teams import WIDTH, Teams
-from jaxga.resampling.folds import training_fold
+from jaxga.resampling.folds import make_view, training_fold
 from jaxga.subsets import to_masks
 from jaxga.tables.convert import to_dataset
 
@@ -100,3 +103,35 @@ def test_a_folds_path_keeps_one_of_several_copies_and_knows_only_its_own_rows():
     assert (paths[:, 0] == 11).all()
     assert (paths[:, 1] < 3).all()
     assert paths[1:, 2].tolist() == [5, 8]
+
+
+def test_a_column_that_only_marks_anothers_gaps_goes_early():
+    rng = np.random.default_rng(0)
+    X, measured = rng.normal(size=(600, 7)), rng.random(600) < 0.6
+    y = 2 * X[:, 0] * measured + 4 * (measured - 0.6) + 0.5 * X[:, 2] > 0
+    X[~measured, 0], X[:, 1] = np.nan, measured
+    dataset = to_dataset(X, y)
+    with open_run(dataset, ModelOptions(), Preset()) as run:
+        eliminator = Eliminator(run.evaluator, run.engine, run.networks, 0)
+        folds = [training_fold(dataset, np.arange(600))]
+        (paths,) = eliminator.paths([folds], [np.arange(7)], [], np.ones(7), ignore)
+    assert paths[0, :2].tolist() == [0, 2]
+
+
+@given(st.integers(0, 999), st.sampled_from([2, 4, None]))
+def test_the_survey_orders_numbers_as_an_f_test_of_the_training_rows_does(seed, classes):
+    rng = np.random.default_rng(seed)
+    y = np.arange(120) % classes if classes else rng.normal(size=120)
+    X = rng.uniform(size=(120, 6)) + y[:, None] * rng.normal(size=6) / 10
+    dataset = to_dataset(X, y)
+    view = make_view(dataset, np.arange(80), np.arange(120))
+    (order,) = by_significance([training_fold(dataset, np.arange(80), view)], 80)
+    statistic = (f_classif if classes else f_regression)(X[:80], y[:80])[0]
+    assert (np.diff(statistic[order]) <= 1e-3).all()
+
+
+def test_the_survey_allows_for_a_text_columns_many_levels():
+    rng, y = np.random.default_rng(0), np.arange(300) % 2
+    words = pd.Series(rng.integers(40, size=300)).map("w{}".format)
+    dataset = to_dataset(pd.DataFrame({"words": words, "x": rng.normal(0.5 * y)}), y)
+    assert by_significance([training_fold(dataset, np.arange(300))], 300).tolist() == [[1, 0]]
