@@ -120,7 +120,7 @@ class SearchOptions(PairOptions, ModelOptions):
         "--pop", int, "Individuals in a generation. Default: 48.", low=2, high=limits.MAX_POPULATION
     )
     generations: int | None = option(
-        "--gens", int, "Run exactly this many generations. Default: until the search stalls.",
+        "--gens", int, "Run exactly this many generations. Default: until it stalls, at most 16.",
         low=1, high=limits.MAX_GENERATIONS,
     )  # fmt: skip
     selection: str | None = option(
