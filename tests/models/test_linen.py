@@ -54,6 +54,14 @@ def test_a_dense_layer_is_logistic_regression(planted):
         assert score([1, 0, 0, 1, 0])[0] == pytest.approx(expected, abs=2e-3)
 
 
+def test_a_loss_gets_a_single_logit_as_the_module_gave_it(planted):
+    def score(**how):
+        with subset_scorer(*planted(), estimator=nn.Dense(1), scoring="log_loss", **how) as scorer:
+            return scorer([1, 1, 0, 0, 0])[0]
+
+    assert score(loss=optax.sigmoid_binary_cross_entropy) == score() > -0.5
+
+
 def test_inputs_keep_their_places_and_dropout_is_off_in_predictions(planted):
     X, _ = planted()
     frame = pd.DataFrame({"one": 1.0, "a": X[:, 0], "b": X[:, 1], "site": list("xyz") * 50})

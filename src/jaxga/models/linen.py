@@ -30,15 +30,17 @@ _MODES = {"train": True, "training": True, "is_training": True, "deterministic":
 def call(
     module: nn.Module, parameters: Any, x: Array, outputs: int, key: Array | None = None
 ) -> Array:
-    """From (rows, inputs) to (rows, outputs). With a `key`, it is in training."""
+    """From (rows, inputs) to (rows, outputs), or to (rows,) if the module gives one value a row.
+
+    With a `key`, it is in training.
+    """
     module, modes = _in_mode(module, key is not None)
     rngs = None if key is None else {"dropout": key}
     with nn.intercept_methods(_without_dropout) if key is None else nullcontext():
         said: Any = module.apply({"params": parameters}, x, rngs=rngs, **modes)
     shape = getattr(said, "shape", None)
     if outputs <= 2 and shape in ((len(x),), (len(x), 1)):
-        said = said.reshape(-1, 1)
-        said = jnp.hstack([jnp.zeros_like(said), said]) if outputs == 2 else said
+        said = said.reshape(-1)
     elif shape != (len(x), outputs):
         wanted = "one value" if outputs == 1 else f"a logit for each of {outputs} classes"
         raise JaxgaError(
@@ -46,6 +48,12 @@ def call(
             f"It must give {wanted} in each row."
         )
     return said.astype(np.float32)
+
+
+def answer(module: nn.Module, parameters: Any, x: Array, outputs: int) -> Array:
+    """From (rows, inputs) to (outputs, rows). A single logit is that of the second class."""
+    said = jnp.atleast_2d(call(module, parameters, x, outputs).T)
+    return jnp.vstack([jnp.zeros_like(said), said]) if len(said) < outputs else said
 
 
 def _in_mode(module: nn.Module, training: bool) -> tuple[nn.Module, dict[str, Any]]:
@@ -129,7 +137,9 @@ class ModuleLearner:
     def _losses(self, said: Array, target: Array) -> Float[Array, " rows"]:
         loss = self.family.loss
         if self.schedule.outputs == 1:
-            losses = (loss or optax.l2_loss)(said[:, 0], target)
+            losses = (loss or optax.l2_loss)(said, target)
+        elif said.ndim == 1:
+            losses = (loss or optax.sigmoid_binary_cross_entropy)(said, target)
         elif loss is None and self.schedule.outputs == 2:
             losses = optax.sigmoid_binary_cross_entropy(said[:, 1] - said[:, 0], target)
         else:
@@ -143,7 +153,7 @@ class ModuleLearner:
         return losses
 
     def predict(self, parameters: Any, x: Float[Array, "width rows"]) -> Array:
-        return call(self.family.module, parameters, x.T, self.schedule.outputs).T
+        return answer(self.family.module, parameters, x.T, self.schedule.outputs)
 
 
 @dataclass
@@ -249,6 +259,6 @@ class FittedModule:
         def forward(block: np.ndarray) -> Array:
             rows = np.zeros((block.shape[1], self.inputs), np.float32)
             rows[:, self.places] = block.T
-            return call(self.module, self.parameters, jnp.asarray(rows), self.width).T
+            return answer(self.module, self.parameters, jnp.asarray(rows), self.width)
 
         return in_blocks(forward, x, x.shape[1], self.width) * self.spread + self.centre
