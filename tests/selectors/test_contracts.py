@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, StackingClassifier, VotingClassifier
-from sklearn.linear_model import LogisticRegression, PoissonRegressor
-from sklearn.metrics import accuracy_score, make_scorer, recall_score
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
+from sklearn.metrics import accuracy_score, make_scorer, r2_score, recall_score
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, scale
@@ -209,3 +209,22 @@ def test_what_cannot_work_is_named(planted, convert, options, message):
     X, y = planted()
     with pytest.raises(JaxgaError, match=message):
         GeneticSelector(**options).fit(convert(X), y)
+
+
+def test_a_regressor_makes_whole_numbers_a_quantity_for_the_scorer_too(planted):
+    X = planted(columns=2)[0]
+    y = np.clip(X[:, 0].round(), -1, 1).astype(int)
+    expected = r2_score(y, cross_val_predict(LinearRegression(), X, y, cv=CV))
+    assert score_of(X, y, LinearRegression()) == pytest.approx(expected)
+
+
+def test_a_judge_for_the_other_task_is_refused(planted):
+    with pytest.raises(JaxgaError, match="judge is for regression"):
+        assess(GeneticSelector(LogisticRegression()), *planted(), judge=LinearRegression())
+
+
+def test_the_papers_halves_keep_a_true_column_that_comes_last(planted):
+    X = planted(columns=8)[0]
+    selector = GeneticSelector("svm", preset="paper", population=8, generations=2, n_jobs=1)
+    found = assess(selector, X, X[:, 7] > 0, holdout=0.25, stability=10)
+    assert found.stability.frequency["x7"] == 1

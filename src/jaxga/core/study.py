@@ -127,7 +127,8 @@ class Study:
                 reporter(run.on_progress, "repeating on halves"),
             )
             ranked = [s.hints.path[np.isin(s.hints.path, s.genes)].tolist() for s in searches]
-            chosen = trimmed(ranked, dataset.gene_count)
+            # Without an adviser there is no elimination, so nothing says which genes are the best.
+            chosen = trimmed(ranked, dataset.gene_count) if procedure.adviser else ranked
             self.stability = stability_of(dataset, chosen, procedure.space.forced)
 
     def refit(self) -> Predictor:

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import TimeSeriesSplit
 
 from jaxga.assessment.columns import ColumnEvidence
 from jaxga.assessment.held_out import HeldOut
@@ -20,8 +18,9 @@ from jaxga.options import AssessmentOptions
 from jaxga.report.answers import held_out_frame
 from jaxga.report.methods import methods
 from jaxga.report.text import summary
-from jaxga.selectors.base import opened, save_result, task_of
+from jaxga.selectors.base import opened, save_result
 from jaxga.selectors.genetic import GeneticSelector
+from jaxga.selectors.implied import order_of, task_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,10 +85,12 @@ def assess(
     if selector.preset and assessment.holdout is None:
         assessment.outer_folds = FOLDS if assessment.outer_folds is None else assessment.outer_folds
     copy = clone(selector)
-    if order is None and isinstance(assessment.outer_folds, TimeSeriesSplit):
-        order = np.arange(len(y))
     copy.task = copy._task or task_of(assessment.judge)
-    dataset = copy._rows(X, y, groups, sample_weight, order)
+    if task_of(assessment.judge) not in (None, copy.task):
+        raise JaxgaError(
+            f"The judge is for {task_of(assessment.judge)}, but the selector is for {copy.task}."
+        )
+    dataset = copy._rows(X, y, groups, sample_weight, order_of(order, assessment.outer_folds, y))
     with opened(dataset, copy, copy.verbose) as run:
         result = evolve(run, dataset, copy, assessment, refitted=copy.refit)
     return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)

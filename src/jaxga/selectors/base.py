@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.base import BaseEstimator, is_classifier, is_regressor
+from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -79,19 +79,6 @@ def opened(dataset: Dataset, options: ModelOptions, verbose: bool | None = False
         connections = Connections(display if shown else ignore)
         with open_run(dataset, options, preset_named(options.preset), connections) as run:
             yield run
-
-
-def task_of(estimator: Any) -> str | None:
-    """What a scikit-learn estimator is for."""
-    if not hasattr(estimator, "__sklearn_tags__"):
-        return None
-    return (
-        "regression"
-        if is_regressor(estimator)
-        else "classification"
-        if is_classifier(estimator)
-        else None
-    )
 
 
 def save_result(result: Evolution, out: str | PathLike) -> None:

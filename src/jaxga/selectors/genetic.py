@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.model_selection import TimeSeriesSplit
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
@@ -16,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 from jaxga.core.evolve import evolve
 from jaxga.core.predictor import Predictor
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, AssessmentOptions, SearchOptions, is_module
-from jaxga.selectors.base import Selector, opened, save_result, task_of
+from jaxga.selectors.base import Selector, opened, save_result
+from jaxga.selectors.implied import order_of, task_of
 from jaxga.tables.dataset import Dataset
 
 if TYPE_CHECKING:
@@ -127,8 +127,7 @@ class GeneticSelector(SearchOptions, Selector):
         return self.task or task_of(self.estimator)
 
     def _rows(self, X: Any, y: Any, groups: Any, sample_weight: Any, order: Any) -> Dataset:
-        if order is None and isinstance(self.cv, TimeSeriesSplit) and y is not None:
-            order = np.arange(len(y))
+        order = order_of(order, self.cv, y)
         rows = {"groups": groups, "sample_weight": sample_weight, "order": order}
         return self._dataset(X, y, self._task, **rows)
 

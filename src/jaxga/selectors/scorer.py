@@ -14,6 +14,7 @@ from jaxga.core.setup import make_procedure, open_run
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, SearchOptions, as_options
 from jaxga.paper.protocol import preset_named
+from jaxga.selectors.implied import order_of, task_of
 from jaxga.subsets import Subsets, from_masks, mask_sizes
 from jaxga.tables.convert import to_dataset
 
@@ -51,7 +52,8 @@ def subset_scorer(
     [1.0, 0.5]
     """
     model = as_options(SearchOptions, ModelOptions(**options), population=population)
-    dataset = to_dataset(X, y, groups=groups, sample_weight=sample_weight, task=model.task)
+    order, task = order_of(None, model.cv, y), model.task or task_of(model.estimator)
+    dataset = to_dataset(X, y, groups=groups, sample_weight=sample_weight, order=order, task=task)
     dataset = replace(dataset, source=X if hasattr(X, "shape") else np.asarray(X))
     with open_run(dataset, model, preset_named(model.preset)) as run:
         dataset = as_taken(run, examined(run, dataset, keep=dataset.names))
