@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from typer.testing import CliRunner
 
@@ -218,5 +219,47 @@ def test_tables_with_no_header_or_one_column(tmp_path):
         "evolve", "-", "--target", "column1", *line, input=frame.to_csv(index=False, header=False)
     )
     assert said("0,2.5,-3,0\n1,-1.5,3,0\n") == said("2.5,-3,0\n-1.5,3,0\n")
+    assert said("0,2.5,,0\n") == said("2.5,,0\n") == said("2.5,,0\n1,1,1\n")[:1]
+    assert said(",2.5,-3,0\n") == said("0,2.5,-3,0\n")
     with pytest.raises(JaxgaError, match="training table had 4 columns"):
         said("2.5,-3\n-1.5,3\n")
+
+
+def test_an_open_decimal_mark_is_asked_about(predict):
+    with pytest.raises(JaxgaError, match="--decimal"):
+        predict(b"ward;dose\n01;1,328\n")
+    said = predict(b"ward;dose\n01;1,328\n", "--decimal", ",")[0]
+    pd.testing.assert_frame_equal(said, predict(b"ward,dose\n01,1.328\n")[0])
+
+
+def test_every_empty_row_is_named_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(blocks, "BLOCK_LINES", 10)
+    empty = [20, 25, 30, *range(41, 51), 60]
+    lines = ["a,b", *("," if line in empty else f"{line},1" for line in range(2, 61))]
+    (tmp_path / "new").write_text("\n".join(lines) + "\n")
+    read = list(blocks.read_blocks(tmp_path / "new"))
+    assert [line for block in read for line in block.empty_lines] == empty
+    assert [a for block in read for a in block.frame.a] == sorted({*range(2, 61)} - {*empty})
+
+
+def test_a_new_mark_in_a_tick_column_is_reported(tmp_path):
+    X = pd.DataFrame({"dose": [5, np.nan] * 20, "noise": np.arange(40.0) % 7})
+    GeneticSelector("linear", refit=True).fit(X, X.dose.isna()).save(tmp_path)
+    done = invoke("predict", tmp_path, "-", input="dose,noise\n5,1\n,1\n50,1\n")
+    assert "In 'dose', 1 cell held a new level" in done.stderr
+
+
+def test_a_saved_pipeline_matches_names_and_says_what_it_cannot_take(planted, tmp_path):
+    X, y = planted(columns=2)
+    X, model = (
+        pd.DataFrame(X, columns=["a", "b"]),
+        make_pipeline(StandardScaler(), LogisticRegression()),
+    )
+    fitted = GeneticSelector(model, min_features=2, refit=True, n_jobs=1).fit(X, y)
+    fitted.save(tmp_path)
+    assert (jaxga.load(tmp_path).predict(X.rename(columns=str.upper)) == fitted.predict(X)).all()
+    with pytest.raises(JaxgaError, match=r"cannot take these rows.*NaN"):
+        invoke("predict", tmp_path, "-", input="a,b\n1,\n2,3\n")
+    with pytest.raises(JaxgaError, match="Row 3, column 'b'"):
+        invoke("predict", tmp_path, "-", input="a,b\n1,2\n2,high\n")

@@ -27,12 +27,14 @@ def predict_table(folder: Path, table: str, options: FileOptions) -> None:
     )
     for block in read_blocks(table, features[0] if len(features) == 1 else None, **how):
         skipped += block.empty_lines
+        if block.notes:
+            say(*block.notes)
+        if block.frame.empty:
+            continue
         first, frame = not prediction.rows, new_frame(prediction(block), predictor)
         for text in csv_text(frame, header=first):
             shown = "\n".join(map(printable, text.split("\n"))) if sys.stdout.isatty() else text
             sys.stdout.buffer.write(shown.encode())
-        if block.notes:
-            say(*block.notes)
     sys.stdout.flush()
     if skipped:
         say(f"No prediction for {count(len(skipped), 'empty row')}: line {listing(skipped)}.")

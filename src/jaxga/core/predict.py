@@ -1,5 +1,6 @@
 """A saved model on a new table, one block of rows after another."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -50,25 +51,22 @@ class Prediction:
             predictor.like.classes,
         )
         targets = [origin.target] if origin.target else []
-        table = table if table.has_header else self._numbered(table)
+        table = self._numbered(table) if table.unnamed else table
         ids = table.written(self._ids(table))
         table = named_alike(table, [*features, *targets], features, "The model needs more columns")
         known = {name: own for name, own in zip(features, levels, strict=True) if own}
         if classes and origin.target in table.frame:
             known[str(origin.target)] = tuple(map(level, classes))
-        frame, decimal = with_levels_spelt(table, known), table.decimal or origin.decimal
-        if predictor.given:
-            inputs = frame[features]
-        else:
-            values = code_columns(frame, frame.columns.get_indexer(features), levels, decimal)[0]
-            inputs = predictor.encoded(values)
-            for name, cells in zip(features, values, strict=True):
-                if name in known and (new := self._new_levels(frame[name], cells)):
-                    self.unseen[name] = self.unseen.get(name, 0) + new
-        outputs = predictor.model.outputs(inputs, "all" if classes else "values")[0]
+        frame = with_levels_spelt(table, known)
+        values = code_columns(frame, frame.columns.get_indexer(features), levels, table.decimal)[0]
+        for name in [] if predictor.given else [name for name in features if name in known]:
+            if new := _new_levels(Cells.of(frame[name]), known[name]):
+                self.unseen[name] = self.unseen.get(name, 0) + new
+        inputs = frame[features] if predictor.given else predictor.encoded(values)
+        outputs = predictor.outputs(inputs, "all" if classes else "values")[0]
         self.rows += len(frame)
         if origin.target in frame:
-            self._keep(Cells.of(frame[origin.target]), outputs, decimal)
+            self._keep(Cells.of(frame[origin.target]), outputs, table.decimal)
         return Answers(ids, outputs)
 
     def score(self) -> tuple[float, int]:
@@ -85,18 +83,18 @@ class Prediction:
 
     def _numbered(self, table: Table) -> Table:
         """With no header, columns go by their places. Only the target may be missing."""
-        origin, own = self.predictor.origin, list(table.frame.columns)
-        if len(own) == origin.unnamed:
-            return table
-        if len(own) != origin.unnamed - 1:
+        origin, width = self.predictor.origin, table.unnamed
+        own = [f"column{at + 1}" for at in range(width)]
+        names = [f"column{at + 1}" for at in range(origin.unnamed)]
+        names = [name for name in names if width == len(names) or name != origin.target]
+        if width != len(names):
             had = f"{origin.unnamed} columns" if origin.unnamed else "a header"
             raise JaxgaError(
-                f"The table has no header and {len(own)} columns; the training table had {had}."
+                f"The table has no header and {width} columns; the training table had {had}."
             )
-        names = [
-            name for at in range(origin.unnamed) if (name := f"column{at + 1}") != origin.target
-        ]
-        return renamed(table, dict(zip(names, own, strict=False)))
+        # The reader leaves out a column that has neither a name nor a cell.
+        table = replace(table, frame=table.frame.reindex(columns=own))
+        return renamed(table, dict(zip(names, own, strict=True)))
 
     def _ids(self, table: Table) -> list[str]:
         origin, like = self.predictor.origin, self.predictor.like
@@ -108,13 +106,6 @@ class Prediction:
             for name in table.frame
             if normalise(name) in known or (names_a_row(name) and normalise(name) not in others)
         ]
-
-    @staticmethod
-    def _new_levels(column: pd.Series, codes: np.ndarray) -> int:
-        if not np.isnan(codes).any():
-            return 0
-        cells = Cells.of(column)
-        return int((np.isnan(codes) & ~np.isnan(cells.positions(cells.labels()))).sum())
 
     def _keep(self, target: Cells, outputs: np.ndarray, decimal: str | None) -> None:
         self.has_target = True
@@ -129,3 +120,8 @@ class Prediction:
             truth = target.spread(target.parse(decimal))
         known = np.isfinite(truth)
         self._scored.append((truth[known], outputs[:, known]))
+
+
+def _new_levels(cells: Cells, known: Sequence[str]) -> int:
+    filled = ~np.isnan(cells.positions(cells.labels()))
+    return int((filled & np.isnan(cells.positions(known))).sum())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float, Int
 
 from jaxga.errors import JaxgaError
@@ -29,7 +30,6 @@ class Origin:
     target: str | None = None
     ids: Sequence[str] = ()
     """The columns that named a row, its group or its time."""
-    decimal: str | None = "."
     unnamed: int = 0
     """If the table had no header, how many columns it had."""
 
@@ -71,12 +71,24 @@ class Predictor:
     def encoded(self, values: Float[np.ndarray, "chosen rows"]) -> Float[np.ndarray, "rows inputs"]:
         return self.encoder.transform(values, np.arange(values.shape[1]), np.float64)[:-1].T
 
+    def outputs(self, inputs: Any, needs: str) -> Outputs:
+        """From encoded rows, or from the `features` as they are if the model takes those."""
+        try:
+            return self.model.outputs(inputs, needs)
+        except (ValueError, TypeError) as error:
+            if not self.given:
+                raise
+            cause = str(error).partition("\n")[0]
+            raise JaxgaError(f"The estimator cannot take these rows: {cause}") from error
+
     def _outputs(self, X: Any, needs: str) -> Outputs:
         columns = self.columns.tolist()
-        if self.given:
-            chosen = cells_of(X, np.array(positions_in(X, self.like, columns)), axis=1)
-            return self.model.outputs(chosen, needs)
-        return self.model.outputs(self.encoded(recode(X, self.like, columns)), needs)
+        if not self.given:
+            return self.outputs(self.encoded(recode(X, self.like, columns)), needs)
+        chosen = cells_of(X, np.array(positions_in(X, self.like, columns)), axis=1)
+        if isinstance(chosen, pd.DataFrame) and all(isinstance(name, str) for name in chosen):
+            chosen = chosen.set_axis(self.features, axis=1)
+        return self.outputs(chosen, needs)
 
 
 def rowless(names: Sequence[str], levels: Sequence[Any], classes: Any) -> Dataset:

@@ -123,7 +123,9 @@ def _dumped(model: Any) -> bytes:
         content = skops.dumps(model.estimator)
         if not any("<" in name for name in skops.get_untrusted_types(data=content)):
             return content
-    raise Unsavable("A flax module or a lambda is code, which it cannot hold. Pickle the selector.")
+    raise Unsavable(
+        "It cannot hold code, such as a flax module. Save the selector with cloudpickle."
+    )
 
 
 def _loaded(content: bytes, classes: Any, trusted: Sequence[str]) -> Fitted:

@@ -47,10 +47,7 @@ def _with_roles(predictor: Predictor, result: Evolution, roles: Roles | None) ->
         return predictor
     # What a look at the rows set aside were ids too.
     ids = [*roles.ids, *sorted({*roles.dataset.names} - {*result.features})]
-    unnamed = 0 if roles.has_header else roles.frame.shape[1]
-    origin = replace(
-        predictor.origin, target=roles.target, ids=ids, decimal=roles.decimal, unnamed=unnamed
-    )
+    origin = replace(predictor.origin, target=roles.target, ids=ids, unnamed=roles.unnamed)
     return replace(predictor, origin=origin)
 
 

@@ -22,7 +22,7 @@ def _model(result: Evolution, option: str) -> str:
     settings = result.provenance.settings
     name = settings.get(option) or settings.get("estimator", "ann")
     if name != "ann":
-        return _MODELS.get(name) or " ".join(name.split())
+        return _MODELS.get(name) or " ".join(name.replace("# attributes", "").split())
     if settings.get("estimator", "ann") != "ann":
         return "a small ReLU network"
     hidden = " and ".join(map(str, settings["network"]["hidden"]))
@@ -65,6 +65,10 @@ def _size(result: Evolution) -> list[str]:
         sentences.append(f"Subsets were limited to {' and '.join(limits)}.")
     if settings.get("keep"):
         sentences.append(f"Every subset held {', '.join(map(str, settings['keep']))}.")
+    if settings.get("together"):
+        sentences.append(
+            "Some columns were joined in sets, each of which was chosen, counted and paid for once."
+        )
     fewest = "smallest" if result.cost is None else "cheapest"
     if sizing and sizing.reason == "within margin":
         sentences.append(
@@ -82,15 +86,17 @@ def _assessment(result: Evolution) -> list[str]:
         return ["The selection was not assessed on held-out rows."]
     return [
         "To assess it, the whole selection, with the choice of size and all preprocessing, was "
-        f"repeated without the held-out rows ({held.splits}), and {_model(result, 'judge')} was "
-        "fitted on the chosen columns and tested on those rows.",
+        f"repeated without the held-out rows ({held.splits}). We then fitted "
+        f"{_model(result, 'judge')} on the chosen columns, and tested on those rows.",
         f"The held-out {metric_label(result.metric, result.positive)} was {number(held.selected)} "
         f"({interval_text(held.selected_low, held.selected_high)}), against "
         f"{number(held.all_features)} with all columns and {number(held.no_features)} with none; "
         f"the difference from all columns was {number(held.gain, '+')} "
         f"({interval_text(held.gain_low, held.gain_high, '+')}).",
         "Each interval is the wider of a t interval over the folds and a jackknife of the "
-        "independent units, with the correction of Nadeau and Bengio (2003).",
+        "independent units, with the correction of Nadeau and Bengio (2003)."
+        if len(held.folds) > 1
+        else "Each interval is from a jackknife of the held-out independent units.",
     ]
 
 
@@ -102,11 +108,12 @@ def _checks(result: Evolution) -> list[str]:
             f"{test.shuffled}, gave p = {test.p_value:.3g}."
         )
     if found := result.stability:
+        unit = " columns or joined sets" * bool(result.provenance.settings.get("together"))
         sentences.append(
             f"In stability selection on {count(found.halves // 2, 'pair')} of complementary halves "
             f"(Shah and Samworth, 2013), {count(len(found.confirmed), 'column')} reached a "
-            f"frequency of {found.threshold:.0%}, with at most {found.expected_false:.2g} expected "
-            "to be false; the stability index (Nogueira, Sechidis and Brown, 2018) was "
+            f"frequency of {found.threshold:.0%}, with at most {found.expected_false:.2g}{unit} "
+            "expected to be false; the stability index (Nogueira, Sechidis and Brown, 2018) was "
             f"{found.index:.2f}."
         )
     return sentences

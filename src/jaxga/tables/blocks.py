@@ -10,8 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from jaxga.tables.declared import parquet_blocks
 from jaxga.tables.grid import Table
 from jaxga.tables.layout import SAMPLE_ROWS
@@ -27,6 +25,7 @@ def read_blocks(source: str | Path, only_column: str | None = None, **how: Any) 
     """As `read_table`. Workbooks, ARFF and UTF-16 text come as one block.
 
     A text whose first line is just the name `only_column` has no delimiter to look for.
+    Any block but the first may have no rows.
     """
     with reading(source) as name, ExitStack() as stack:
         file: Any = sys.stdin.buffer
@@ -50,12 +49,11 @@ def read_blocks(source: str | Path, only_column: str | None = None, **how: Any) 
             head += file.read()
         yield (first := parse_table(head, name, **how))
         # Each block is read under the head, so that all are laid out and typed alike.
-        own, skipped = int(first.frame.index[-1]), 0
+        own, skipped = len(head.splitlines()), 0
         while block := _whole_rows(file, BLOCK_BYTES, BLOCK_LINES):
             table = parse_table(head + block, name, **how, gap=(own, skipped))
             skipped += len(block.splitlines())
-            if (new := table.frame.index > own).any():
-                yield _only(table, new, tuple(n for n in table.notes if n not in first.notes))
+            yield _after(table, own, tuple(n for n in table.notes if n not in first.notes))
 
 
 def _whole_rows(file: Any, most_bytes: int, most_lines: int) -> bytes:
@@ -73,11 +71,11 @@ def _whole_rows(file: Any, most_bytes: int, most_lines: int) -> bytes:
     return b"".join(lines)
 
 
-def _only(table: Table, rows: np.ndarray, notes: tuple[str, ...]) -> Table:
-    empty = tuple(line for line in table.empty_lines if line > table.frame.index[~rows].max())
+def _after(table: Table, line: int, notes: tuple[str, ...]) -> Table:
+    rows = table.frame.index > line
     return replace(
         table,
-        empty_lines=empty,
+        empty_lines=tuple(empty for empty in table.empty_lines if empty > line),
         frame=table.frame[rows],
         notes=notes,
         texts=lambda names: table.written(names)[rows],

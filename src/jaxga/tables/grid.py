@@ -34,9 +34,10 @@ class Table:
     """What to add to an error about this table."""
     texts: Callable[[Sequence[str]], pd.DataFrame] | None = None
     """Gives those of some columns that the file has text for."""
-    has_header: bool = True
+    unnamed: int = 0
+    """If it has no header, how many columns it has, the empty ones included."""
     empty_lines: tuple[int, ...] = ()
-    """The rows before its last that hold nothing, and were left out."""
+    """The rows that hold nothing, and were left out."""
 
     def written(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the file spells them: '01234' and '1.10', where `frame` has numbers."""
@@ -78,7 +79,7 @@ def to_table(grid: Grid) -> Table:
 
     def texts(wanted: Sequence[str]) -> pd.DataFrame:
         found = {name: known[name] for name in wanted if name in known}
-        if reread and (others := [name for name in wanted if name not in known]):
+        if reread and (others := [name for name in wanted if name in places and name not in known]):
             again = zip(others, reread([places[name] for name in others]), strict=False)
             found |= {name: c if keep.all() else c.filter(keep) for name, c in again}
         table = pa.table({name: _trimmed(found[name]) for name in wanted if name in found})
@@ -93,14 +94,13 @@ def to_table(grid: Grid) -> Table:
     notes = grid.notes + skipped_note(grid.lines[filler].tolist())
     if repeats := sum(header[at] not in ("", name) for name, at in places.items()):
         notes += (f"Numbered {count(repeats, 'repeated column name')}.",)
-    empty = grid.lines[~keep & ~filler & (grid.lines < index[-1])]
     return Table(
         frame,
         notes,
         decimal,
         texts=texts,
-        has_header=bool(grid.header),
-        empty_lines=tuple(empty.tolist()),
+        unnamed=0 if grid.header else len(columns),
+        empty_lines=tuple(grid.lines[~keep & ~filler].tolist()),
     )
 
 

@@ -47,8 +47,8 @@ class Roles:
     """Gives the training rows of some columns, as the file spells them."""
     ids: tuple[str, ...] = ()
     """The columns that name a row, its group or its time."""
-    decimal: str | None = "."
-    has_header: bool = True
+    unnamed: int = 0
+    """If the table had no header, how many columns it had."""
 
 
 def assign_roles(
@@ -150,18 +150,7 @@ def _assign(
     naming = [name for name, why in left_out.items() if why in (*_SET_ASIDE[1:], "row numbers")]
     naming += filter(None, (groups, order_by))
     lines = (*summary, *notes)
-    return Roles(
-        data,
-        target,
-        groups,
-        order_by,
-        frame,
-        lines,
-        written,
-        (*naming,),
-        table.decimal,
-        table.has_header,
-    )
+    return Roles(data, target, groups, order_by, frame, lines, written, (*naming,), table.unnamed)
 
 
 def _claim(names: list[str], option: str, wanted: str | None, taken: dict[str, str]) -> str | None:
