@@ -12,6 +12,8 @@ WIDE = 64
 """Past this many columns a model is slow, and a few more or less change little."""
 CURVE_RUNGS = 12
 _COST_RUNGS = 20
+_ROUND = (2, 3, 5, 10, 20, 50)
+"""The sizes that people ask about."""
 
 Reason = Literal["only size", "no signal", "within margin", "top score"]
 
@@ -76,7 +78,14 @@ def _cost_ladder(space: Space, costs: np.ndarray) -> Float[np.ndarray, " rungs"]
 
 
 def curve_limits(space: Space) -> list[float]:
-    """About a dozen rungs, with the first and the last."""
+    """About a dozen rungs: the first, the last, round sizes, and others where the gaps are widest.
+
+    >>> [int(size) for size in curve_limits(Space.of(200, None, None))]
+    [1, 2, 3, 4, 5, 6, 7, 10, 20, 32, 50, 200]
+    """
     limits = ladder(space)
-    places = np.linspace(0, len(limits) - 1, min(len(limits), CURVE_RUNGS))
-    return limits[places.round().astype(int)].tolist()
+    places, taken = np.arange(len(limits)), np.isin(limits, _ROUND) & (space.costs is None)
+    taken[[0, -1]] = True
+    while taken.sum() < min(len(limits), CURVE_RUNGS):
+        taken[np.abs(places[:, None] - places[taken]).min(axis=1).argmax()] = True
+    return limits[taken].tolist()
