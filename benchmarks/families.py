@@ -26,6 +26,7 @@ class World:
     share: float = 0.5
     """Of the rarer class."""
     skew: float = 0.0
+    classes: int = 2
 
     def __post_init__(self) -> None:
         rng = self.rng
@@ -44,7 +45,9 @@ class World:
     def table(self, x: np.ndarray, noise: np.ndarray) -> Table:
         cells = np.select([self.kinds == 1, self.kinds == 2], [np.exp(x), np.round(3 * x)], x)
         y = (x[:, 0] + x[:, 1] + 0.5 * noise) / 1.5 if self.planted else noise
-        if not self.regression:
+        if self.classes > 2:
+            y = (self.classes * norm.cdf(y)).astype(int)
+        elif not self.regression:
             y = y > norm.isf(self.share)
         elif self.skew:
             y = np.exp(self.skew * y)
@@ -106,6 +109,11 @@ def rare_classes(world: World, rows: int) -> Table:
     return table
 
 
+def many_classes(world: World, rows: int) -> Table:
+    world.regression, world.classes = False, world.rng.choice([4, 10])
+    return world.draw(rows)
+
+
 def skewed_target(world: World, rows: int) -> Table:
     world.regression, world.skew = True, world.rng.uniform(1, 2)
     return world.draw(rows)
@@ -127,6 +135,7 @@ FAMILIES: dict[str, Callable[[World, int], Table]] = {
     "replicates, no id": replicates,
     "drift": drift,
     "rare classes": rare_classes,
+    "many classes": many_classes,
     "skewed target": skewed_target,
     "outlying target": outlying_target,
 }

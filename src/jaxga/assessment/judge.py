@@ -59,7 +59,9 @@ class Judge:
     @property
     def step(self) -> float:
         """What one independent row can change of a score."""
-        return abs(self.perfect - self.chance.mean) / self.plan.fewest_units
+        # Each class but one holds a share of the lead over chance.
+        shares = max(len(self.plan.folds[0].classes or ()) - 1, 1)
+        return abs(self.perfect - self.chance.mean) / (shares * self.plan.fewest_units)
 
     def test(self, picks: Picks, on_work: OnWork = ignore, *, spread: bool = True) -> Tested:
         """Without `spread`, the series have what their means need, and no interval."""
@@ -93,7 +95,8 @@ class Judge:
             # Folds share R2's denominator, so one with large targets scores low under any model.
             score = Interval(*(self.chance.mean + bound for bound in self.lead(series)))
         highest = np.inf if self.metric.custom else max(self.perfect, score.mean)
-        return Interval(series.mean, score.low, min(score.high, highest))
+        lowest = 0.0 if self.metric.share else -np.inf
+        return Interval(series.mean, max(score.low, lowest), min(score.high, highest))
 
     def _slack(self, series: Series) -> float:
         lead = max(series.mean - self.chance.mean, 0)

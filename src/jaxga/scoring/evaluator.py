@@ -17,7 +17,7 @@ from jaxga.scoring.store import Results, Store
 from jaxga.stopwatch import timed
 from jaxga.subsets import keys_of
 
-ARITHMETIC_VERSION = 3
+ARITHMETIC_VERSION = 4
 """Raise this with any change that can alter a job's result, so that old scores are not reused."""
 
 

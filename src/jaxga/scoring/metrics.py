@@ -39,6 +39,11 @@ class Metric:
     positive: int = 1
 
     @property
+    def share(self) -> bool:
+        """Whether it is known to run from 0 to 1."""
+        return self.formula is not None and not (self.loss or self.relative)
+
+    @property
     def identity(self) -> str:
         return f"{self.name} {self.positive}"
 

@@ -62,8 +62,11 @@ class XlaNetwork:
         return module.initial_parameters(self.sizes[1:], start)
 
     def decay(self, training: Training) -> Float[Array, ""]:
-        strongest = STRONGEST_DECAY if self.sizes[2:] else STRONGEST_LINEAR_DECAY
-        return decay_of(self.schedule, training, strongest)
+        if self.sizes[2:]:
+            return decay_of(self.schedule, training, STRONGEST_DECAY)
+        # One layer needs large weights to tell many classes apart.
+        eased = 1 / max(self.sizes[-1] - 1, 1)
+        return decay_of(self.schedule, training, STRONGEST_LINEAR_DECAY, eased)
 
     def train(self, training: Training) -> Float[Array, " parameters"]:
         schedule, binary = self.schedule, self.sizes[-1] == 2
@@ -111,11 +114,13 @@ class XlaNetwork:
         return module.forward(parameters, x, self.sizes, self.precision)
 
 
-def decay_of(schedule: Schedule, training: Training, strongest: float) -> Float[Array, ""]:
-    """The schedule's own; or else from the usual to the `strongest`, in even ratios."""
+def decay_of(
+    schedule: Schedule, training: Training, strongest: float, eased: float = 1.0
+) -> Float[Array, ""]:
+    """The schedule's own; or else in even ratios from the usual, `eased`, to the `strongest`."""
     if schedule.decay is not None:
         return jnp.asarray(schedule.decay, np.float32)
-    usual = jnp.minimum(DECAY_ROWS / training.units, MOST_USUAL_DECAY)
+    usual = eased * jnp.minimum(DECAY_ROWS / training.units, MOST_USUAL_DECAY)
     return usual * (strongest / usual) ** training.shrinkage
 
 
