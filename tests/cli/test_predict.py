@@ -263,3 +263,12 @@ def test_a_saved_pipeline_matches_names_and_says_what_it_cannot_take(planted, tm
         invoke("predict", tmp_path, "-", input="a,b\n1,\n2,3\n")
     with pytest.raises(JaxgaError, match="Row 3, column 'b'"):
         invoke("predict", tmp_path, "-", input="a,b\n1,2\n2,high\n")
+
+
+def test_a_column_that_an_option_names_is_not_set_aside(tmp_path):
+    table(100, 0).assign(unit=1).to_csv(tmp_path / "train.csv", index=False)
+    line = "evolve", tmp_path / "train.csv", "--model", "linear", "--outer-folds", 0, "--json"
+    found = json.loads(invoke(*line, "--keep", "ID", "--together", "ward,unit").stdout)
+    assert {"id", "ward", "unit"} <= {*found["selected"]}
+    with pytest.raises(JaxgaError, match="'label' is no feature"):
+        invoke(*line, "--keep", "label")

@@ -53,18 +53,19 @@ def evolve(
     run: RunOptions,
 ) -> None:
     """Search for a subset of columns, then measure it on rows that the search never saw."""
-    from jaxga.cli.command import column_list, start
+    from jaxga.cli.command import start
 
-    with start(table, reading, own, run, search.task, search.costs) as command:
+    wanted = [*(search.keep or ()), *(search.together or ())]
+    with start(table, reading, own, run, search.task, search.costs, wanted) as command:
         from jaxga.core import evolve as core
 
-        keep = column_list(search.keep, command.dataset.names)
+        keep = command.features(search.keep, "--keep")
         command.refuse_copies_of_target(keep)
         search = replace(
             search,
             keep=keep or None,
             together=search.together
-            and [column_list([each], command.dataset.names) for each in search.together],
+            and [command.features([each], "--together") for each in search.together],
             costs=None if search.costs is None else command.costs(search.costs),
             checkpoint=command.checkpoint,
         )

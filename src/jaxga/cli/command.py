@@ -60,11 +60,19 @@ class Command:
     def costs(self, source: str) -> dict[str, float]:
         return read_costs(source, self.dataset.names, list(self.roles.frame.columns))
 
+    def features(self, given: Sequence[Any] | None, option: str) -> list[str]:
+        columns = list(self.roles.frame.columns)
+        names = [columns[at] for at in find_columns(columns, column_list(given, columns), option)]
+        if others := [name for name in names if name not in self.dataset.names]:
+            raise JaxgaError(
+                f"{option}: {listing(others)} is no feature, but the target, the groups, the time"
+                " or dropped."
+            )
+        return names
+
     def refuse_copies_of_target(self, keep: Sequence[str]) -> None:
         """A search would find only the column that is the target itself, unless it is kept."""
-        names = self.dataset.names
-        kept = {names[at] for at in find_columns(names, keep, "--keep")} if keep else set()
-        if copies := [name for name in copies_of_target(self.dataset) if name not in kept]:
+        if copies := [name for name in copies_of_target(self.dataset) if name not in keep]:
             raise JaxgaError(
                 f"The target {quote(self.roles.target)} is repeated, row for row, in"
                 f" {listing(copies)}. Leave that out with --drop, or name it in --keep if it is"
@@ -100,13 +108,15 @@ def start(
     run: RunOptions,
     task: str | None,
     costs: str | None = None,
+    wanted: Sequence[Any] = (),
 ) -> Iterator[Command]:
+    """`wanted` are columns that options name as features."""
     set_up_jax()
     with ExitStack() as stack, timed("starting"):
         # flax and JAX take most of a second to import, which reading the table hides.
         importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "flax")
         with timed("reading"):
-            roles = _read(table, reading, own, task)
+            roles = _read(table, reading, own, task, wanted)
         importing.result()
         from jaxga.core.setup import Connections
         from jaxga.engine.hosts import Hosts, join_hosts
@@ -133,7 +143,11 @@ def column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
 
 
 def _read(
-    table: str | None, reading: TableOptions, own: OwnSplitOptions, task: str | None
+    table: str | None,
+    reading: TableOptions,
+    own: OwnSplitOptions,
+    task: str | None,
+    wanted: Sequence[Any],
 ) -> Roles:
     def read(source: str) -> Table:
         return read_table(
@@ -149,6 +163,7 @@ def _read(
         groups=reading.groups,
         drop=column_list(reading.drop, list(source.frame.columns)),
         task=task,
+        wanted=column_list(wanted, list(source.frame.columns)),
         order_by=own.order_by,
         test=None if own.test is None else read(own.test),
     )

@@ -60,13 +60,15 @@ def assign_roles(
     task: str | None = None,
     order_by: str | None = None,
     test: Table | None = None,
+    wanted: Sequence[str] = (),
 ) -> Roles:
     """Find the target, groups and features of `table`. The rows of `test` decide nothing.
 
-    `groups="none"` says that the rows are independent, whatever the columns are called.
+    `groups="none"` says that the rows are independent, whatever the columns are called. No
+    guess sets aside a column that is `wanted`.
     """
     try:
-        return _assign(table, target, groups, drop, task, order_by, test)
+        return _assign(table, target, groups, drop, task, order_by, test, {*map(normalise, wanted)})
     except JaxgaError as error:
         raise JaxgaError(f"{error} {table.hint}".strip()) from None
 
@@ -79,8 +81,10 @@ def _assign(
     task: str | None,
     order_by: str | None,
     test: Table | None,
+    wanted: set[str],
 ) -> Roles:
     names = table.frame.columns.tolist()
+    wanted = {name for name in names if normalise(name) in wanted} if wanted else wanted
     ungrouped = groups is not None and normalise(groups) == "none"
     left_out = {names[at]: "--drop" for at in (find_columns(names, drop, "--drop") if drop else ())}
     options = {
@@ -99,7 +103,7 @@ def _assign(
     if groups is None and not ungrouped:
         groups = guess.guess_groups(table.frame, [name for name in names if name not in taken])
     free = [name for name in names if name not in taken and name != groups]
-    left_out |= {name: "index" for name in free if name in table.index}
+    left_out |= {name: "index" for name in free if name in table.index and name not in wanted}
     free = [name for name in free if name not in left_out]
     target = target or guess.guess_target(table.frame, free)
 
@@ -112,7 +116,7 @@ def _assign(
         frame[name] = frame[name].replace(merged[name])
     codes, classes = _code_target(table, frame[target], rows, task)
     free = [name for name in free if name != target]
-    data = _code(frame, free, rows, table.decimal, left_out, codes, classes)
+    data = _code(frame, free, rows, table.decimal, left_out, wanted, codes, classes)
 
     notes, parts = table.notes, [(table, rows)]
     if test is not None:
@@ -201,16 +205,19 @@ def _code(
     rows: np.ndarray,
     decimal: str | None,
     left_out: dict[str, str],
+    wanted: set[str],
     target: np.ndarray,
     classes: tuple[object, ...] | None,
 ) -> Dataset:
     """The features among the free columns. `left_out` gains the others, each with its reason."""
     dates = {name for name, dtype in frame.dtypes.items() if dtype.kind == "M"}
-    left_out |= {name: "dates" for name in free if name in dates}
-    left_out |= {name: "identifiers" for name in free if guess.is_named_identifier(frame, name)}
+    doubted = [name for name in free if name not in wanted]
+    left_out |= {name: "dates" for name in doubted if name in dates}
+    left_out |= {name: "identifiers" for name in doubted if guess.is_named_identifier(frame, name)}
     names = [name for name in free if name not in left_out]
     values, levels = code_columns(frame, frame.columns.get_indexer(names).tolist(), None, decimal)
     reasons = guess.non_features(values, levels, rows)
+    reasons = {at: reason for at, reason in reasons.items() if names[at] not in wanted}
     left_out |= {names[at]: reason for at, reason in sorted(reasons.items())}
     kept = [at for at in range(len(names)) if at not in reasons]
     if not kept:
