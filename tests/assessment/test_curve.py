@@ -137,3 +137,26 @@ def test_a_judge_that_needs_every_column_is_an_error(planted):
             judge=judge,
             outer_folds=5,
         )
+
+
+def test_many_classes_get_a_tight_interval_and_the_linear_model_tells_them_apart():
+    x = np.random.default_rng(0).permutation(np.linspace(0, 1, 300, endpoint=False))
+    X, y = np.c_[x, np.random.default_rng(1).normal(size=300)], (12 * x).astype(int)
+    found = assess(GeneticSelector("linear"), X, y, holdout=0.25, groups="none")
+    usual = cross_val_score(LogisticRegression(), scale(X[:, :1]), y, scoring="balanced_accuracy")
+    assert found.selected > usual.mean()
+    assert found.selected - 0.2 < found.selected_low > found.no_features
+
+
+def test_equal_costs_spend_a_tolerance_once(graded):
+    def chosen(tolerance, **costs):
+        fitted = GeneticSelector("linear", tolerance=tolerance, **costs).fit(*graded)
+        return fitted.result_.selected
+
+    assert chosen(0.3, costs=[1] * 5) == chosen(0.3) == ["x0", "x1"]
+
+
+def test_a_cheap_column_is_not_confirmed_on_noise(planted):
+    X, y = planted(columns=8)[0], planted(seed=1)[1]
+    selector = GeneticSelector("linear", costs=[1] + [10] * 7)
+    assert assess(selector, X, y, holdout=0.25, stability=10).stability.confirmed == []

@@ -127,6 +127,10 @@ class Study:
                 reporter(run.on_progress, "repeating on halves"),
             )
             ranked = [s.hints.path[np.isin(s.hints.path, s.genes)].tolist() for s in searches]
+            if procedure.space.costs is not None:
+                # A half with no signal takes the cheapest genes, which is no vote for them.
+                blind = [search.choice.reason == "no signal" for search in searches]
+                ranked = [[] if no else own for no, own in zip(blind, ranked, strict=True)]
             # Without an adviser there is no elimination, so nothing says which genes are the best.
             chosen = trimmed(ranked, dataset.gene_count) if procedure.adviser else ranked
             self.stability = stability_of(dataset, chosen, procedure.space.forced)

@@ -49,6 +49,8 @@ def size_line(result: Evolution) -> str | None:
             f"Why this size: no size clearly beat chance on inner folds, so it is {fewest} allowed."
         )
     best = max(sizing.sizes, key=lambda size: size.score)
+    if best.columns == result.selected == sizing.sizes[0].columns:
+        return f"Why this size: it is {fewest} allowed, and no more scored better on inner folds."
     if best.columns == result.selected:
         return (
             f"Why this size: on inner folds it beat every smaller one by over {sizing.margin:.2g}."

@@ -65,7 +65,8 @@ class Finals:
             rungs.append(Rung(self._found[limit][0], shrinkage, limit=limit, score=score))
         everything = yield from self._whole(rungs[-1])
         if self.space.costs is not None:
-            slack = math.inf if ruling.reason == "no signal" else ruling.margin
+            spent = 0.0 if self.tolerance is None else ruling.worth.max() - rungs[ruling.rung].score
+            slack = math.inf if ruling.reason == "no signal" else max(ruling.margin - spent, 0.0)
             rungs[ruling.rung] = yield from self._pruned(rungs[ruling.rung], slack)
         chosen = rungs[ruling.rung]
         for limit in np.setdiff1d(ladder(self.space), list(self._worth)).tolist():
@@ -73,12 +74,11 @@ class Finals:
             below = max((rung for rung in rungs if rung.limit < limit), key=lambda r: r.limit)
             like = everything if genes == everything.genes else below
             rungs.append(Rung(genes, like.shrinkage, limit=limit))
+        margin = ruling.margin
+        if ruling.reason == "within margin" and self.tolerance is None:
+            margin = max(margin, float(ruling.worth.max()) - chosen.score)  # after pruning
         return Choice(
-            sorted(rungs, key=lambda rung: rung.limit),
-            chosen,
-            everything,
-            ruling.reason,
-            ruling.margin,
+            sorted(rungs, key=lambda rung: rung.limit), chosen, everything, ruling.reason, margin
         )
 
     def _climb(self) -> Steps[None]:
@@ -114,8 +114,9 @@ class Finals:
         counts = np.linspace(0, len(rung.genes) - self.space.smallest, WIDE).round().astype(int)
         shorter = [sorted({*rung.genes} - {*spare[:count]}) for count in np.unique(counts)]
         scores = means_of((yield from scores_on(subsets_of(shorter), self._first_fresh, fresh)))
-        enough = np.flatnonzero(scores >= scores.max() - slack)
-        return replace(rung, genes=tuple(shorter[enough[-1]]))
+        last = np.flatnonzero(scores >= scores.max() - slack)[-1]
+        lost = scores[0] - scores[last] if scores[0] > scores[last] else 0.0
+        return replace(rung, genes=tuple(shorter[last]), score=rung.score - float(lost))
 
     def _whole(self, widest: Rung) -> Steps[Pick]:
         """With the shrinkage that suits all columns, or as many as are affordable."""
