@@ -21,6 +21,7 @@ from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.inner import InnerScores
 from jaxga.scoring.pooling import can_score, usable_folds
 from jaxga.search.asking import Ask, together
+from jaxga.search.finals import SEARCHED
 from jaxga.search.hints import Hints
 from jaxga.search.ladder import WIDE
 from jaxga.search.search import Cohort, Generation, Search, cohorts_of
@@ -102,7 +103,9 @@ class Selection:
         self._jobs_done = 0
         space = self.procedure.space
         if self.procedure.adviser:
-            sizes = np.clip(2 ** np.arange(WIDE.bit_length()), space.smallest, space.largest)
+            # Wider programs may never be needed, and on a processor they take training's cores.
+            widest = SEARCHED if self._scores.runner.batch == 1 else WIDE
+            sizes = np.clip(2 ** np.arange(widest.bit_length()), space.smallest, space.largest)
             self._scores.runner.expect(sizes.tolist())
 
     def run(self) -> None:
