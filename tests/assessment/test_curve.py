@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from jaxga import GeneticSelector, JaxgaError, assess, subset_scorer
+from jaxga.models.trees import tree_recipe
 
 
 @pytest.fixture(scope="module")
@@ -160,3 +161,13 @@ def test_a_cheap_column_is_not_confirmed_on_noise(planted):
     X, y = planted(columns=8)[0], planted(seed=1)[1]
     selector = GeneticSelector("linear", costs=[1] + [10] * 7)
     assert assess(selector, X, y, holdout=0.25, stability=10).stability.confirmed == []
+
+
+def test_boosting_loses_nothing_by_rounding_its_training_rows(planted):
+    (X, y), cv = planted(rows=1500, columns=2), KFold(3)
+    plain = tree_recipe("boosting", False, False).estimator
+    with subset_scorer(X, y, estimator="boosting", scoring="roc_auc", cv=cv, n_jobs=1) as score:
+        ours = score([1, 1])[0]
+    assert ours == pytest.approx(
+        cross_val_score(plain, X, y, cv=cv, scoring="roc_auc").mean(), abs=3e-3
+    )
