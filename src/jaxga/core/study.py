@@ -137,6 +137,7 @@ class Study:
 
     def refit(self) -> Predictor:
         """The judge, since the held-out scores are its own."""
+        self.run.engine.expected.clear()  # A run that only replayed has no more use for them.
         model, resampler = self.judging.model, self.judging.resampler
         chosen = self.choices[0].chosen
         names = self.dataset.names_of(chosen.genes)
