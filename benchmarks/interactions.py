@@ -55,9 +55,23 @@ def triple(seeds: int) -> Iterator[tuple[str, str]]:
     yield "A triple among 200", by_command(200, 3, seeds)
 
 
+def scouts(ground: Ground) -> np.ndarray:
+    """A ranking, as the peers give, and with compiling included."""
+    from jaxga.core.preset import Preset
+    from jaxga.core.rank import rank
+    from jaxga.core.setup import open_run
+    from jaxga.options import ModelOptions, RankOptions, SplitOptions
+    from jaxga.tables.convert import to_dataset
+
+    how = RankOptions(method="scout", pair_coverage=0.99)
+    with open_run(dataset := to_dataset(ground.x, ground.y), ModelOptions(), Preset()) as run:
+        found = rank(run, dataset, ModelOptions(), how, SplitOptions())
+    return np.array([int(each.feature[1:]) for each in found.ranking])
+
+
 def peers(seeds: int) -> Iterator[tuple[str, str]]:
-    """One table of each width. MultiSURF takes minutes for the narrowest, so it has that alone."""
-    for columns in (1000, 4000):
+    """One table of each width. The peers' times leave out starting and reading."""
+    for columns in (1000, 2000, 4000):
         X, y, true = planted(columns, 2, 0)
         ground = Ground(X, y, [], 0)
 
@@ -66,11 +80,14 @@ def peers(seeds: int) -> Iterator[tuple[str, str]]:
             return best_first(trees.fit(ground.x, ground.y).feature_importances_)
 
         yield f"A pair among {columns:,}: jaxga, at its defaults", by_command(columns, 2, 1)
-        for name, peer in {"a forest": forest, "MultiSURF": multisurf}.items():
-            if peer is forest or columns == 1000:
-                began, ranks = time.perf_counter(), np.argsort(peer(ground))[true] + 1
-                took = time.perf_counter() - began
-                yield f"The same: {name}", f"ranks {sorted(ranks.tolist())}; {took:.0f} s"
+        for name, peer in {
+            "jaxga's scouts": scouts,
+            "a forest": forest,
+            "MultiSURF": multisurf,
+        }.items():
+            began, ranks = time.perf_counter(), np.argsort(peer(ground))[true] + 1
+            took = time.perf_counter() - began
+            yield f"The same: {name}", f"ranks {sorted(ranks.tolist())}; {took:.1f} s"
 
 
 SECTIONS = {"pair": pair, "triple": triple, "peers": peers}

@@ -19,7 +19,7 @@ from jaxga.progress import ignore
 from jaxga.ranking import pooled_scouts
 from jaxga.ranking.elimination import Eliminator
 from jaxga.ranking.interactions import product_leads
-from jaxga.ranking.survey import by_significance
+from jaxga.ranking.survey import Survey
 from jaxga.ranking.teams import WIDTH, Teams
 from jaxga.resampling.folds import make_view, training_fold
 from jaxga.subsets import to_masks
@@ -125,7 +125,7 @@ def test_the_survey_orders_numbers_as_an_f_test_of_the_training_rows_does(seed, 
     X = rng.uniform(size=(120, 6)) + y[:, None] * rng.normal(size=6) / 10
     dataset = to_dataset(X, y)
     view = make_view(dataset, np.arange(80), np.arange(120))
-    (order,) = by_significance([training_fold(dataset, np.arange(80), view)], 80)
+    (order,) = Survey.of([training_fold(dataset, np.arange(80), view)], 80).order
     statistic = (f_classif if classes else f_regression)(X[:80], y[:80])[0]
     assert (np.diff(statistic[order]) <= 1e-3).all()
 
@@ -134,4 +134,12 @@ def test_the_survey_allows_for_a_text_columns_many_levels():
     rng, y = np.random.default_rng(0), np.arange(300) % 2
     words = pd.Series(rng.integers(40, size=300)).map("w{}".format)
     dataset = to_dataset(pd.DataFrame({"words": words, "x": rng.normal(0.5 * y)}), y)
-    assert by_significance([training_fold(dataset, np.arange(300))], 300).tolist() == [[1, 0]]
+    assert Survey.of([training_fold(dataset, np.arange(300))], 300).order.tolist() == [[1, 0]]
+
+
+def test_the_survey_tells_true_columns_from_the_luckiest_noise():
+    X, y = np.random.default_rng(0).normal(size=(200, 3000)), np.arange(200) % 2
+    X[:, :3] += y[:, None]
+    (luck,) = Survey.of([training_fold(to_dataset(X, y), np.arange(200))], 200).luck(512)
+    assert luck[:3].max() < 0.01
+    assert np.sort(luck[3:])[20] > 0.5

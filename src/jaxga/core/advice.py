@@ -10,7 +10,7 @@ from jaxga.progress import OnProgress, reporter
 from jaxga.ranking.elimination import Eliminator
 from jaxga.ranking.interactions import product_leads
 from jaxga.ranking.scouting import COVERAGE, Scouting, Scouts
-from jaxga.ranking.survey import by_significance
+from jaxga.ranking.survey import Survey
 from jaxga.resampling.folds import Fold, View, make_folds, make_view, training_fold
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.splits import Split, row_marks
@@ -82,7 +82,7 @@ def _rankings(problem: InnerFolds, fold: Fold, scouting: Scouting | None) -> lis
     # A row that is repeated exactly is no more evidence than one with a higher weight.
     distinct = len(np.unique(row_marks(problem.dataset, problem.rows)))
     by_scouts = [np.argsort(-scouting.score, kind="stable")] if scouting else []
-    return [*by_significance([fold], distinct), *by_scouts]
+    return [*Survey.of([fold], distinct).order, *by_scouts]
 
 
 def _training_folds(problem: InnerFolds, view: View) -> list[Fold]:

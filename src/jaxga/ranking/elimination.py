@@ -21,7 +21,7 @@ from jaxga.models.network.settings import NetworkSettings
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.progress import OnWork
 from jaxga.ranking.magnitude import by_gene
-from jaxga.ranking.survey import by_significance
+from jaxga.ranking.survey import Survey
 from jaxga.resampling.encoding import GAP
 from jaxga.resampling.folds import Fold
 from jaxga.resampling.seeds import model_seeds
@@ -33,6 +33,8 @@ NETWORKS = 6
 """For the path of all the rows. Each trains on another fold."""
 MOST_GENES = 512
 """Of a wider table, only the genes that rank best on their own enter the first round."""
+DOUBT = 0.8
+"""What a gene's use loses, if it surely passed that screening by luck."""
 _FINE, _SHARE = 64, 5
 """From this many genes down, a round drops a fifth. Above it, up to seven eighths."""
 
@@ -86,7 +88,7 @@ class Eliminator:
             axis=1,
         )
         seeds = model_seeds(self.seed, "elimination", place.max() + 1)[place]
-        paths = np.concatenate([_screened(*pair) for pair in zip(problems, orders, strict=True)])
+        paths, trust = map(np.concatenate, zip(*map(_screened, problems, orders), strict=True))
         is_kept = np.isin(np.arange(paths.shape[1]), kept)
         paths = np.take_along_axis(paths, np.argsort(~is_kept[paths], kind="stable"), axis=1)
         ends, rounds = np.flatnonzero(place == 0)[1:], _rounds(paths.shape[1], len(kept))
@@ -100,7 +102,7 @@ class Eliminator:
                 squares = by_gene(results[jobs], subsets[jobs], encoder, encoder.variances)
                 np.add.at(use, path[jobs], np.sqrt(np.nan_to_num(squares)))
             # What a gene adds to the score goes with the square of its weights.
-            merit = use**2 / prices[alive]
+            merit = use**2 * np.take_along_axis(trust, alive, axis=1) / prices[alive]
             if left < 2 * _SHARE:  # One gene goes, so its copies are left to take its place.
                 by_problem = zip(problems, np.split(alive, starts), strict=True)
                 merit *= np.concatenate([_uniqueness(own[0], genes) for own, genes in by_problem])
@@ -144,8 +146,14 @@ def _rounds(genes: int, kept: int) -> list[int]:
     return rounds
 
 
-def _screened(folds: Sequence[Fold], order: np.ndarray) -> Paths:
-    """`order`, and then each fold's own, from its training rows."""
+def _screened(folds: Sequence[Fold], order: np.ndarray) -> tuple[Paths, np.ndarray]:
+    """`order`, and then each fold's own, from its training rows; and what a gene's use counts for.
+
+    Noise that passed the screening follows the target on these very rows, so networks use it as
+    readily as a true gene. It counts for less, the likelier it is to have passed by luck.
+    """
     if len(order) <= MOST_GENES:
-        return np.tile(order, (len(folds) + 1, 1))
-    return np.vstack([order, by_significance(folds, folds[0].capacity)])
+        return np.tile(order, (len(folds) + 1, 1)), np.ones((len(folds) + 1, len(order)))
+    survey = Survey.of(folds, folds[0].capacity)
+    trust = 1 - DOUBT * survey.luck(MOST_GENES)
+    return np.vstack([order, survey.order]), np.vstack([trust.mean(axis=0), trust])
