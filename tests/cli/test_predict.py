@@ -272,3 +272,13 @@ def test_a_column_that_an_option_names_is_not_set_aside(tmp_path):
     assert {"id", "ward", "unit"} <= {*found["selected"]}
     with pytest.raises(JaxgaError, match="'label' is no feature"):
         invoke(*line, "--keep", "label")
+
+
+def test_a_carriage_return_inside_a_cell_loses_no_row(tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(blocks, "BLOCK_LINES", 10)
+    rows = (f'{n},"{"one" + chr(13) * (n == 3)}two"\n' for n in range(60))
+    (tmp_path / "new").write_bytes("".join(["a,b\n", *rows]).encode())
+    assert [a for block in blocks.read_blocks(tmp_path / "new") for a in block.frame.a] == [
+        *range(60)
+    ]

@@ -49,7 +49,7 @@ def read_blocks(source: str | Path, only_column: str | None = None, **how: Any) 
             head += file.read()
         yield (first := parse_table(head, name, **how))
         # Each block is read under the head, so that all are laid out and typed alike.
-        own, skipped = len(head.splitlines()), 0
+        own, skipped = max([int(first.frame.index[-1]), *first.empty_lines]), 0
         while block := _whole_rows(file, BLOCK_BYTES, BLOCK_LINES):
             table = parse_table(head + block, name, **how, gap=(own, skipped))
             skipped += len(block.splitlines())
