@@ -61,8 +61,10 @@ class Command:
         return read_costs(source, self.dataset.names, list(self.roles.frame.columns))
 
     def features(self, given: Sequence[Any] | None, option: str) -> list[str]:
+        if not given:
+            return []
         columns = list(self.roles.frame.columns)
-        names = [columns[at] for at in find_columns(columns, column_list(given, columns), option)]
+        names = [columns[at] for at in find_columns(columns, _column_list(given, columns), option)]
         if others := [name for name in names if name not in self.dataset.names]:
             raise JaxgaError(
                 f"{option}: {listing(others)} is no feature, but the target, the groups, the time"
@@ -136,7 +138,7 @@ def start(
         yield Command(table or SYNTHETIC, roles, run, connections, display)
 
 
-def column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
+def _column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
     """Names given one by one or with commas between them. A column's own comma is respected."""
     items = [[text] if text in names else text.split(",") for text in given or ()]
     return [name for item in items for name in item if name.strip()]
@@ -161,9 +163,9 @@ def _read(
         source,
         target=reading.target,
         groups=reading.groups,
-        drop=column_list(reading.drop, list(source.frame.columns)),
+        drop=_column_list(reading.drop, list(source.frame.columns)),
         task=task,
-        wanted=column_list(wanted, list(source.frame.columns)),
+        wanted=_column_list(wanted, list(source.frame.columns)),
         order_by=own.order_by,
         test=None if own.test is None else read(own.test),
     )

@@ -84,12 +84,10 @@ def assess(
         raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
     if selector.preset and assessment.holdout is None:
         assessment.outer_folds = FOLDS if assessment.outer_folds is None else assessment.outer_folds
-    copy = clone(selector)
-    copy.task = copy._task or task_of(assessment.judge)
-    if task_of(assessment.judge) not in (None, copy.task):
-        raise JaxgaError(
-            f"The judge is for {task_of(assessment.judge)}, but the selector is for {copy.task}."
-        )
+    copy, judged = clone(selector), task_of(assessment.judge)
+    copy.task = copy._task or judged
+    if judged not in (None, copy.task):
+        raise JaxgaError(f"The judge is for {judged}, but the selector is for {copy.task}.")
     dataset = copy._rows(X, y, groups, sample_weight, order_of(order, assessment.outer_folds, y))
     with opened(dataset, copy, copy.verbose) as run:
         result = evolve(run, dataset, copy, assessment, refitted=copy.refit)

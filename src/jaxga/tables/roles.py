@@ -68,7 +68,7 @@ def assign_roles(
     guess sets aside a column that is `wanted`.
     """
     try:
-        return _assign(table, target, groups, drop, task, order_by, test, {*map(normalise, wanted)})
+        return _assign(table, target, groups, drop, task, order_by, test, wanted)
     except JaxgaError as error:
         raise JaxgaError(f"{error} {table.hint}".strip()) from None
 
@@ -81,10 +81,10 @@ def _assign(
     task: str | None,
     order_by: str | None,
     test: Table | None,
-    wanted: set[str],
+    named: Sequence[str],
 ) -> Roles:
-    names = table.frame.columns.tolist()
-    wanted = {name for name in names if normalise(name) in wanted} if wanted else wanted
+    names, keys = table.frame.columns.tolist(), {*map(normalise, named)}
+    wanted = {name for name in names if keys and normalise(name) in keys}
     ungrouped = groups is not None and normalise(groups) == "none"
     left_out = {names[at]: "--drop" for at in (find_columns(names, drop, "--drop") if drop else ())}
     options = {
