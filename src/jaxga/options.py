@@ -4,6 +4,7 @@ An option left at None takes the preset's value, or else jaxga's default. This m
 nothing heavy, so that `--help` and errors in the options are instant.
 """
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from os import PathLike
@@ -236,7 +237,8 @@ class ReproduceOptions:
 
 def is_module(estimator: object) -> bool:
     """Whether it is a flax linen module."""
-    return not isinstance(estimator, type) and all(hasattr(estimator, n) for n in ("init", "apply"))
+    linen = sys.modules.get("flax.linen")  # Whoever has a module has imported it.
+    return isinstance(estimator, getattr(linen, "Module", ()))
 
 
 def as_options(kind: type[Options], source: object, **more: Any) -> Options:

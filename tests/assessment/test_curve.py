@@ -11,6 +11,7 @@ from sklearn.preprocessing import StandardScaler, scale
 
 from jaxga import GeneticSelector, JaxgaError, assess, subset_scorer
 from jaxga.models.trees import tree_recipe
+from jaxga.options import MODELS
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +78,24 @@ def test_trees_score_subsets(model, planted):
         with subset_scorer(X, target, estimator=model, n_jobs=1) as score:
             useful, useless = score([[1, 1, 0], [0, 0, 1]])
         assert useful > 0.8 > blind + 0.12 > useless
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_no_model_depends_on_a_unit_or_an_offset(model, planted):
+    X, _ = planted(rows=200, columns=2)
+    y, scores = X[:, 0] + X[:, 1], []
+    for table, target in ((X, y), (X * [1e-12, 1e9] + [0, 1e13], 1e-9 * y), (X, 1e9 + y)):
+        with subset_scorer(table, target, estimator=model, task="regression", n_jobs=1) as score:
+            scores.append(score([1, 1])[0])
+    assert scores == pytest.approx([scores[0]] * 3, abs=0.01)
+    assert scores[0] > 0.8
+
+
+@pytest.mark.parametrize("model", ["ann", "forest", "boosting"])
+def test_a_column_that_spans_many_powers_of_ten_keeps_its_order(model):
+    power = np.random.default_rng(0).normal(size=300)
+    with subset_scorer(10 ** (20 + 12 * power[:, None]), power, estimator=model) as score:
+        assert score([1])[0] > 0.8
 
 
 def test_a_judge_gives_the_held_out_scores_of_the_folds_own_columns(planted):

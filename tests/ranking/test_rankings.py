@@ -44,7 +44,8 @@ def test_classes_and_levels_are_not_put_in_an_order():
     X = pd.DataFrame({"middle": (y == 1) + rng.normal(size=300), "flat": 7.0})
     X["text"] = np.array(list("dbac"))[level]
     f = f_oneway(*(X.middle[y == k] for k in range(3))).statistic
-    expected = [np.sqrt(2 * f / (2 * f + 297)), 0, association(pd.crosstab(level, y).to_numpy())]
+    unexplained = 1 - association(pd.crosstab(level, y).to_numpy()) ** 2
+    expected = [np.sqrt(2 * f / (2 * f + 297)), 0, np.sqrt(1 - unexplained * 298 / 296)]
     np.testing.assert_allclose(CorrelationSelector().fit(X, y).scores_, expected, atol=1e-5)
 
 
@@ -90,13 +91,30 @@ def test_magnitude_finds_planted_columns_and_reports_its_spread(planted):
     assert all(0 < entry.spread < entry.score for entry in selector.result_.ranking)
 
 
-def test_a_text_columns_magnitude_is_the_sum_over_its_levels(planted):
+def test_a_text_columns_magnitude_is_the_mean_over_its_levels(planted):
     X, y = planted(columns=2)
     frame = pd.DataFrame({"a": X[:, 0], "site": list("xyz") * 50, "b": X[:, 1]})
     settings, seeds = NetworkSettings(balanced=True), model_seeds(0, "magnitude", 20)
     trained = PopulationTrainer(settings).train(frame, y, seeds=seeds)
     expected = np.bincount(trained.columns, magnitude_measure(trained.kernels).mean(axis=0))
+    expected /= [1, 3, 1]
     np.testing.assert_allclose(MagnitudeSelector().fit(frame, y).scores_, expected, rtol=1e-2)
+
+
+@pytest.mark.parametrize("method", ["correlation", "magnitude", "scout"])
+def test_many_levels_get_no_credit_for_what_chance_gives_them(perform, method):
+    def first(X, y):
+        how = ModelOptions(), RankOptions(method=method), SplitOptions()
+        return perform(core.rank, to_dataset(X, y), *how).ranking[0].feature
+
+    by_marker, by_town = [], []
+    for seed in range(10):
+        rng, y = np.random.default_rng(seed), np.arange(120) % 2
+        town = rng.integers(30, size=120)
+        X = pd.DataFrame({"marker": rng.normal(size=120) + y, "town": [f"t{n}" for n in town]})
+        by_marker.append(first(X, y))
+        by_town.append(first(X, town % 2))
+    assert by_marker.count("marker") >= 9 <= by_town.count("town")
 
 
 def test_neighbouring_seeds_share_no_network():

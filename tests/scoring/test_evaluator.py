@@ -1,12 +1,15 @@
 """When a stored score is reused, and when it is not."""
 
 import json
+import shutil
+from pathlib import Path
 
 import flax
 import numpy as np
 import optax
 import pytest
 
+import jaxga
 from jaxga import GeneticSelector, subset_scorer
 
 
@@ -48,6 +51,21 @@ def test_other_libraries_or_instructions_reuse_nothing(
     assert trained(estimator) == 0
     monkeypatch.setattr(where, name, value)
     assert trained(estimator) == first > 0
+
+
+def test_an_edited_training_constant_reuses_nothing(command, tmp_path):
+    shutil.copytree(Path(jaxga.__file__).parent, tmp_path / "jaxga")
+
+    def trained():
+        line = "evolve", "--json", "--model", "svm", "--max-features", 1, "--outer-folds", 0
+        done = command(*line, "--out", tmp_path / "out", env={"PYTHONPATH": str(tmp_path)})
+        return json.loads(done.stdout)["jobs_trained"]
+
+    first = trained()
+    assert trained() == 0
+    with (tmp_path / "jaxga" / "models" / "svm.py").open("a") as source:
+        source.write("PROBE_ROWS = 100\n")
+    assert trained() == first > 0
 
 
 def test_64_bit_jax_runs_and_reuses_nothing_and_stored_traces_change_nothing(command, tmp_path):

@@ -7,7 +7,12 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import HistGradientBoostingClassifier, StackingClassifier, VotingClassifier
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
 from sklearn.metrics import accuracy_score, make_scorer, r2_score, recall_score
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
@@ -216,6 +221,11 @@ def test_a_regressor_makes_whole_numbers_a_quantity_for_the_scorer_too(planted):
     y = np.clip(X[:, 0].round(), -1, 1).astype(int)
     expected = r2_score(y, cross_val_predict(LinearRegression(), X, y, cv=CV))
     assert score_of(X, y, LinearRegression()) == pytest.approx(expected)
+
+
+def test_an_estimator_with_init_and_apply_is_no_flax_module(planted):
+    selector = GeneticSelector(GradientBoostingClassifier(n_estimators=10), n_jobs=1)
+    assert selector.fit(*planted(columns=3)).result_.selected == ["x0", "x1"]
 
 
 def test_a_judge_for_the_other_task_is_refused(planted):

@@ -34,7 +34,7 @@ def resampler_for(options: ModelOptions, preset: Preset, metric: Metric, seed: i
         dtype=np.float32 if compiled or module else np.float64,
         cv=cv,
         gaps=preset.examines and (compiled or options.estimator in TREE_MODELS),
-        reshape=preset.examines and compiled,
+        reshape=preset.examines and (compiled or options.estimator in TREE_MODELS),
         # A sample needs weights, which the user's own estimator or scorer may not take.
         may_thin=isinstance(cv, int)
         and (module or isinstance(options.estimator, str))

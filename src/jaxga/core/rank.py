@@ -22,7 +22,7 @@ from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, RankOptions, SplitOptions
 from jaxga.progress import OnWork, reporter
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
-from jaxga.ranking.magnitude import Magnitudes, by_gene
+from jaxga.ranking.magnitude import Magnitudes, group_magnitudes
 from jaxga.resampling.folds import training_fold
 from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Rows
@@ -119,7 +119,7 @@ def _magnitudes(
     evaluation = run.evaluator.on(
         CompiledModel(run.engine, run.networks, Magnitudes(depth)), [fold], networks
     )
-    runs = by_gene(evaluation.results(jobs, on_work), jobs.subsets, fold.view.encoder)
+    runs = group_magnitudes(evaluation.results(jobs, on_work), jobs.subsets, fold.view.encoder)
     runs = runs[np.isfinite(runs).all(axis=1)]
     if not len(runs):
         raise JaxgaError("Every network diverged. Lower the learning rate, or scale the columns.")

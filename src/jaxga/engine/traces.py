@@ -9,13 +9,13 @@ import tempfile
 import zlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jax
 from jax import export
 
+from jaxga.engine.source import source_fingerprint
 from jaxga.resampling.folds import fingerprint
 
 MOST_TRACES = 500
@@ -29,7 +29,7 @@ def traced(
     home = jax.config.values["jax_compilation_cache_dir"]
     if not (home and jax.config.values["jax_enable_compilation_cache"] and os.path.isdir(home)):
         return function
-    path = Path(home, "traces", fingerprint(_source(), jax.__version__, *key))
+    path = Path(home, "traces", fingerprint(source_fingerprint(), jax.__version__, *key))
     # zlib's checksum catches a damaged file.
     with suppress(OSError, zlib.error):
         stored = zlib.decompress(path.read_bytes())
@@ -49,10 +49,3 @@ def _keep(path: Path, content: bytes) -> None:
     os.replace(draft.name, path)
     for old in sorted(path.parent.iterdir(), key=os.path.getmtime)[:-MOST_TRACES]:
         old.unlink()
-
-
-@cache
-def _source() -> str:
-    return fingerprint(
-        *(path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    )

@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 from jaxga.errors import JaxgaError
@@ -136,6 +137,11 @@ class Recipe:
         except Exception:
             return False
         return True
+
+
+def on_standard_target(regressor: Any) -> TransformedTargetRegressor:
+    """So that the target's unit has no say. Trees take a tiny variance for none at all."""
+    return TransformedTargetRegressor(regressor, transformer=StandardScaler())
 
 
 def _takes_gaps(part: Any) -> bool:

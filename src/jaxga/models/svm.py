@@ -6,11 +6,9 @@ from typing import ClassVar
 import numpy as np
 from jaxtyping import Float
 from sklearn import config_context
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from jaxga.models.estimators import Outputs, Recipe, Task
+from jaxga.models.estimators import Outputs, Recipe, Task, on_standard_target
 
 MOST_KERNEL_CELLS = 25_000_000
 """Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""
@@ -81,7 +79,7 @@ class SvmRecipe(Recipe):
 
 def svm_recipe(regression: bool, balanced: bool) -> SvmRecipe:
     if regression:
-        estimator = TransformedTargetRegressor(SVR(gamma="auto"), transformer=StandardScaler())
+        estimator = on_standard_target(SVR(gamma="auto"))
     else:
         estimator = SVC(gamma="auto", random_state=22)
     return SvmRecipe(estimator, balanced)

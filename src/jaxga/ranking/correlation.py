@@ -102,9 +102,11 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
     r = (basis.inputs[:-1] @ target.inputs[:-1].T).astype(np.float64)
     starts = basis.encoder.starts
     squares = np.add.reduceat((r**2).sum(axis=1), starts[:-1])
-    strength = np.minimum(
-        np.sqrt(squares / np.minimum(basis.freedom + basis.gaps, target.freedom)), 1.0
-    )
+    # As in an adjusted R2, each level after the first two is charged what chance would give it.
+    left_over = (len(rows) - 2) / np.maximum(len(rows) - 1 - basis.freedom, 1)
+    adjusted = squares - (target.freedom - squares) * (left_over - 1)
+    most = np.minimum(basis.freedom + basis.gaps, target.freedom)
+    strength = np.sqrt(np.clip(adjusted / most, 0.0, 1.0))
     signed = (np.diff(starts) - basis.gaps == 1) & (r.shape[1] == 1)
     # Where the gaps say more than the numbers, the numbers' sign would mislead.
     falls = r[starts[1:] - 1, 0] < -np.sqrt(squares / 2)

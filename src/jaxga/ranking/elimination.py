@@ -20,7 +20,7 @@ from jaxga.models.network.module import layers_of
 from jaxga.models.network.settings import NetworkSettings
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.progress import OnWork
-from jaxga.ranking.magnitude import by_gene
+from jaxga.ranking.magnitude import by_group
 from jaxga.ranking.survey import Survey
 from jaxga.resampling.encoding import GAP
 from jaxga.resampling.folds import Fold
@@ -99,7 +99,7 @@ class Eliminator:
             results = evaluation.results(Jobs.of(subsets, fold, seeds + np.uint32(number)))
             for own, jobs in zip(problems, np.split(np.arange(len(path)), ends), strict=True):
                 encoder = own[0].view.encoder
-                squares = by_gene(results[jobs], subsets[jobs], encoder, encoder.variances)
+                squares = by_group(results[jobs], subsets[jobs], encoder, encoder.variances)
                 np.add.at(use, path[jobs], np.sqrt(np.nan_to_num(squares)))
             # What a gene adds to the score goes with the square of its weights.
             merit = use**2 * np.take_along_axis(trust, alive, axis=1) / prices[alive]

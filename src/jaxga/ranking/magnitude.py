@@ -53,20 +53,31 @@ class Magnitudes:
         return magnitude_measure(kernels, self.depth)
 
 
-def by_gene(
-    magnitudes: Float[np.ndarray, "jobs inputs"],
+def by_group(
+    values: Float[np.ndarray, "jobs inputs"],
     subsets: Subsets,
     encoder: Encoder,
-    factors: Float[np.ndarray, " inputs"] | None = None,
+    factors: Float[np.ndarray, " inputs"],
 ) -> Float[np.ndarray, "jobs width"]:
-    """For each gene of each subset, the sum over its inputs, times any factors. Padding gets 0."""
+    """For each feature group of each subset, the sum of its inputs' values times their factors.
+
+    Padding gets 0.
+    """
     if len(encoder.column) == encoder.genes:
-        plain = np.where(subsets >= 0, magnitudes[:, : subsets.shape[1]], 0)
-        return plain if factors is None else plain * factors[subsets]
+        return np.where(subsets >= 0, values[:, : subsets.shape[1]] * factors[subsets], 0)
     counts, sums = np.diff(encoder.starts)[subsets[subsets >= 0]], np.zeros(subsets.shape)
     used = (inputs := encoder.inputs_of(subsets)) >= 0
-    measured = magnitudes[:, : used.shape[1]][used]
-    if factors is not None:
-        measured = measured * factors[inputs[used]]
-    sums[subsets >= 0] = np.add.reduceat(measured, counts.cumsum() - counts)
+    weighted = values[:, : used.shape[1]][used] * factors[inputs[used]]
+    sums[subsets >= 0] = np.add.reduceat(weighted, counts.cumsum() - counts)
     return sums
+
+
+def group_magnitudes(
+    magnitudes: Float[np.ndarray, "jobs inputs"], subsets: Subsets, encoder: Encoder
+) -> Float[np.ndarray, "jobs width"]:
+    """A text column gets the mean of its levels, by their shares of the rows.
+
+    Their sum would grow with the number of levels, whatever those say of the target.
+    """
+    shares = np.where(encoder.only_centred, encoder.mean, 1).astype(magnitudes.dtype)
+    return by_group(magnitudes, subsets, encoder, shares)

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from jaxga.arrays import firsts
 from jaxga.engine.jobs import Finished, Jobs, Method, Runner
-from jaxga.ranking.magnitude import by_gene
+from jaxga.ranking.magnitude import group_magnitudes
 from jaxga.ranking.teams import Teams
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.resampling.seeds import model_seeds
@@ -119,7 +119,7 @@ class ScoutBlocks:
                 for at, fold, found in zip(
                     some, folds, np.split(self._train(scouts), len(some)), strict=True
                 ):
-                    magnitudes = by_gene(found, teams, self.folds[fold].view.encoder)
+                    magnitudes = group_magnitudes(found, teams, self.folds[fold].view.encoder)
                     sighting = self._pooled(magnitudes, teams, None if block == 0 else _KEPT_GENES)
                     yield Finished(np.array([at]), sighting.packed()[None])
 

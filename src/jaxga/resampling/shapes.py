@@ -50,6 +50,7 @@ def _kurtosis(rising: np.ndarray, filled: np.ndarray) -> np.ndarray:
     """Without the outermost cell at each end, since one typing error makes no tail."""
     inner = np.arange(1, rising.shape[1]) < filled[:, None] - 1
     cells = np.where(inner, rising[:, 1:], 0.0)
+    cells /= np.abs(cells).max(axis=1, keepdims=True, initial=0)  # so that no power overflows
     cells -= (cells.sum(axis=1) / (filled - 2))[:, None]
     cells *= cells * inner
     return (filled - 2) * np.einsum("cr,cr->c", cells, cells) / cells.sum(axis=1) ** 2

@@ -10,15 +10,13 @@ from jaxtyping import Float
 from jaxga.arrays import Keys, firsts, mixed
 from jaxga.engine.hosts import Hosts
 from jaxga.engine.jobs import Jobs, Method, Runner
+from jaxga.engine.source import source_fingerprint
 from jaxga.progress import OnWork, ignore
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.metrics import Metric, Outputs
 from jaxga.scoring.store import Results, Store
 from jaxga.stopwatch import timed
 from jaxga.subsets import keys_of
-
-ARITHMETIC_VERSION = 4
-"""Raise this with any change that can alter a job's result, so that old scores are not reused."""
 
 
 class Model(Protocol):
@@ -129,7 +127,7 @@ class Evaluation:
 
     @property
     def _context(self) -> str:
-        return f"{ARITHMETIC_VERSION} {self.runner.identity}{self.shelf}"
+        return f"{source_fingerprint()} {self.runner.identity}{self.shelf}"
 
     def _keys(self, jobs: Jobs) -> Keys:
         variant = jobs.seed + (jobs.shrinkage.astype(np.uint64) << np.uint64(32))
