@@ -6,8 +6,6 @@ Columns come in blocks of ten that correlate at 0.5. A neighbour of a true colum
 """
 
 import argparse
-import multiprocessing
-import os
 import time
 import warnings
 from typing import NamedTuple
@@ -15,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from peers import Ground, boruta
-from quality import pin
+from processes import on_own_cores
 from sklearn.linear_model import lars_path
 
 BLOCK = 10
@@ -91,13 +89,7 @@ def main() -> None:
     options = parser.parse_args()
     seeds = range(options.seed, options.seed + options.tables)
     tasks = [(c, seed, options.pairs) for c in CASES if c.signal in options.only for seed in seeds]
-    context = multiprocessing.get_context("spawn")
-    cores = context.Queue()
-    for core in range(2):
-        cores.put(core)
-    os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with context.Pool(2, pin, (cores,)) as pool:
-        rows = pd.DataFrame(pool.map(trial, tasks, 1))
+    rows = pd.DataFrame(on_own_cores(trial, tasks))
     means = rows.groupby(list(Case._fields), sort=False).mean().round(2).reset_index()
     print(means.astype(object).fillna("").to_markdown(index=False))
 

@@ -19,6 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from peers import CHOOSERS, RANKINGS, SLOW, Ground
+from processes import pin
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
@@ -103,11 +104,6 @@ def contest(task: tuple[Problem, int, list[str]]) -> list[dict]:
             for size, columns in chosen.items()
         ]
     return rows
-
-
-def pin(cores: "multiprocessing.Queue[int]") -> None:
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {sorted(os.sched_getaffinity(0))[cores.get()]})
 
 
 def show(rows: pd.DataFrame) -> None:

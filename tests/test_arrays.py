@@ -24,13 +24,13 @@ def test_keys_that_share_the_last_slot_wrap_around():
 
 
 @given(st.integers(0, 999), st.integers(1, 70))
-def test_masks_and_subsets_say_the_same(seed, genes):
+def test_masks_and_subsets_say_the_same(seed, features):
     rng = np.random.default_rng(seed)
-    masks = rng.random((20, genes)) < rng.random()
+    masks = rng.random((20, features)) < rng.random()
     subsets = from_masks(masks)
     np.testing.assert_array_equal(subsets, subsets_of(map(np.flatnonzero, masks)))
     np.testing.assert_array_equal(rising(rng.permuted(subsets, axis=1)), subsets)
-    np.testing.assert_array_equal(to_masks(subsets, genes), masks)
+    np.testing.assert_array_equal(to_masks(subsets, features), masks)
     np.testing.assert_array_equal(sizes_of(subsets), masks.sum(axis=1))
     np.testing.assert_array_equal(keys_of(subsets), mask_keys(masks))
     assert len(set(keys_of(subsets))) == len(np.unique(masks, axis=0))

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 from jaxtyping import Int, UInt64
+from threadpoolctl import ThreadpoolController
 
 Keys = UInt64[np.ndarray, " keys"]
 """Well-mixed hashes. Two different things share one with a chance of 2 ** -64."""
@@ -127,8 +130,23 @@ def cells_at(values: np.ndarray, columns: Ids, rows: Ids) -> np.ndarray:
 
 def side_by_side(work: Callable[[T], U], items: Sequence[T], cells: int) -> list[U]:
     """Each item's result. Threads pay where each works through many `cells` inside NumPy."""
-    threads = min(len(items), os.cpu_count() or 1, _THREAD_CELLS // max(cells, 1))
-    if threads < 2 or cells < _SAMPLE_CELLS:
+    if cells < _SAMPLE_CELLS:
         return list(map(work, items))
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+    return on_threads(work, items, min(os.cpu_count() or 1, _THREAD_CELLS // cells))
+
+
+def on_threads(work: Callable[[T], U], items: Sequence[T], threads: int) -> list[U]:
+    """Each item's result, which is the same to the last bit on any number of threads."""
+    with single_threaded():
+        if min(threads, len(items)) < 2:
+            return list(map(work, items))
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(work, items))
+
+
+def single_threaded() -> AbstractContextManager:
+    """Keeps BLAS to the calling thread. On small matrices its own threads only wait."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+_thread_pools = cache(ThreadpoolController)

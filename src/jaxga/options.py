@@ -118,8 +118,9 @@ class SearchOptions(PairOptions, ModelOptions):
     """How subsets are searched."""
 
     population: int | None = option(
-        "--pop", int, "Individuals in a generation. Default: 48.", low=2, high=limits.MAX_POPULATION
-    )
+        "--pop", int, "Individuals in a generation. Default: 24 for the network, else 48.",
+        low=2, high=limits.MAX_POPULATION,
+    )  # fmt: skip
     generations: int | None = option(
         "--gens", int, "Run exactly this many generations. Default: until it stalls, at most 16.",
         low=1, high=limits.MAX_GENERATIONS,
@@ -212,7 +213,7 @@ class RedundancyOptions:
 class RankOptions(PairOptions, MagnitudeOptions, RedundancyOptions):
     method: str = option(
         "--method", str, "What orders the columns.", "correlation",
-        choices=("correlation", "magnitude", "scout"),
+        choices=("correlation", "magnitude", "scout", "elimination"),
     )  # fmt: skip
     ablate: int = option(
         "--ablate", int, "Drop the weakest 1 to K columns, and score each step.", 0, low=0

@@ -17,7 +17,7 @@ from jaxga.assessment.predictions import GroupScore, Predictions
 from jaxga.assessment.stability import Stability
 from jaxga.core.results import Evolution, Provenance, ScoredSubset
 from jaxga.report.files import write_files
-from jaxga.search.search import Generation
+from jaxga.search.archive import Generation
 from jaxga.tables.read import Table
 from jaxga.tables.roles import assign_roles
 

@@ -11,7 +11,7 @@ from jaxga.core.results import Ablation, AblationStep, RankedFeature, Ranking, S
 from jaxga.report.folder import OUTPUTS
 from jaxga.report.spreadsheet import write_csv
 from jaxga.report.text import columns, summary
-from jaxga.search.search import Generation
+from jaxga.search.archive import Generation
 from jaxga.tables.read import Table
 from jaxga.tables.roles import assign_roles
 
@@ -106,7 +106,7 @@ def test_one_hold_out_with_scores_that_are_not_finite(write, evolution):
 
 def test_a_huge_search_makes_a_small_page(write, evolution):
     rng = np.random.default_rng(0)
-    names = evolution.features + [f"gene{number}" for number in range(19_995)]
+    names = evolution.features + [f"feature{number}" for number in range(19_995)]
     subsets = [
         ScoredSubset(names[start : start + 1 + start % 9], score, "scored")
         for start, score in zip(

@@ -35,7 +35,7 @@ def test_a_wild_cell_is_fenced_in_on_either_side_of_the_split():
     assert np.delete(x, [3, 50]).std() > 0.7
 
 
-def test_a_text_column_is_one_gene_with_the_levels_of_the_training_rows():
+def test_a_text_column_is_one_feature_with_the_levels_of_the_training_rows():
     colour = ["red", "green", "blue", None] * 10 + ["violet"] * 20
     view = make_view(to_dataset(pd.DataFrame({"colour": colour, "n": range(60)}), Y), TRAIN, TEST)
     assert view.encoder.inputs_of(subsets_of([[0], [1]])).tolist() == [[0, 1, 2], [3, -1, -1]]

@@ -62,7 +62,10 @@ def test_a_full_disk_is_one_error_and_loses_nothing_saved(path):
 
 
 def test_a_store_of_version_1_opens_and_keeps_every_score(tmp_path):
-    old = [(b"c" * 16, bytes([gene, 0, 0, 0]), VALUES[gene].tobytes(), gene) for gene in range(50)]
+    old = [
+        (b"c" * 16, bytes([feature, 0, 0, 0]), VALUES[feature].tobytes(), feature)
+        for feature in range(50)
+    ]
     with closing(sqlite3.connect(tmp_path / "old")) as db, db:
         db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
         db.execute("PRAGMA user_version = 1")

@@ -36,7 +36,7 @@ def test_proportional_selection_takes_any_scores(merit, expected):
     np.testing.assert_allclose(shares(picks, 3), expected, atol=0.01)
 
 
-def test_a_child_takes_each_gene_from_a_parent():
+def test_a_child_takes_each_feature_from_a_parent():
     rng = np.random.default_rng(0)
     first, second = rng.random((2, 3, 400, 30)) < 0.5
     children = operators.uniform_crossover(first, second, 1.0, rng)
@@ -53,18 +53,18 @@ def test_add_and_drop_keeps_subsets_small_on_a_wide_table():
 
 
 @given(st.data(), st.integers(1, 9))
-def test_repair_and_enumeration_agree_on_what_is_valid(data, genes):
-    largest = data.draw(st.integers(1, genes))
+def test_repair_and_enumeration_agree_on_what_is_valid(data, features):
+    largest = data.draw(st.integers(1, features))
     smallest = data.draw(st.integers(1, largest))
-    forced = tuple(data.draw(st.sets(st.integers(0, genes - 1), max_size=largest)))
-    space, rng = Space.of(genes, smallest, largest, forced), np.random.default_rng(0)
-    every = (np.arange(2**genes)[:, None] >> np.arange(genes) & 1).astype(bool)
+    forced = tuple(data.draw(st.sets(st.integers(0, features - 1), max_size=largest)))
+    space, rng = Space.of(features, smallest, largest, forced), np.random.default_rng(0)
+    every = (np.arange(2**features)[:, None] >> np.arange(features) & 1).astype(bool)
 
     def valid(masks):
         return (masks.sum(1) >= smallest) & (masks.sum(1) <= largest) & masks[:, forced].all(1)
 
     assert space.count == len(np.unique(space.every_subset(), axis=0)) == valid(every).sum()
-    assert valid(to_masks(space.every_subset(), genes)).all()
+    assert valid(to_masks(space.every_subset(), features)).all()
     repaired = space.repair(every.copy(), rng)
     assert valid(repaired).all()
     np.testing.assert_array_equal(repaired[valid(every)], every[valid(every)])

@@ -1,67 +1,61 @@
-"""The search alone, answered by formulas: it does not know that there is no model."""
+"""The genetic algorithm alone, answered by formulas: it does not know that there is no model."""
 
 import zlib
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from jaxga.paper.protocol import PaperSearch
-from jaxga.search.archive import DROPPED
-from jaxga.search.asking import together
+from jaxga.search.genetic import evolve
 from jaxga.search.guided import GuidedSearch
-from jaxga.search.hints import Hints
-from jaxga.search.search import Search, cohorts_of
+from jaxga.search.prior import Prior
 from jaxga.search.space import Space
+from jaxga.subsets import subsets_of
 
 TRUE = {2, 5, 11}
 
 
-def hits(genes):
-    return 0.5 + 0.1 * len(TRUE & genes)
+def hits(features):
+    return 0.5 + 0.1 * len(TRUE & features)
 
 
-def run_all(scores, space=None, noise=0.0, plain=False, regular=None, path=(), **settings):
-    """One search for each formula. Returns them, and the (genes, fold) that they asked for."""
-    space, searches, asked = space or Space.of(16, None, None), [], set()
-    hints = Hints.none(space)
-    if path:
-        hints = replace(hints, path=np.array([*path, *np.setdiff1d(hints.path, path)]))
-    if not plain:  # Without a path that knows, the search must prove whatever it finds.
-        hints = replace(hints, fold_paths=np.tile(hints.path, (9, 1)), chance=0.5, pass_folds=3)
-    for index, folds in enumerate(regular or [3] * len(scores)):
-        history = []
-        searches.append(Search(hints, 100 * index, folds, history.append))
-        searches[-1].history = history
+class Formulas:
+    """A scorer with a formula for each search. It remembers the (subset, fold) that it is asked."""
 
-    def answer(subset, fold, shrinkage):
-        genes, (index, fold) = subset[subset >= 0], divmod(int(fold), 100)
-        asked.add((tuple(genes.tolist()), fold))
-        luck = np.random.default_rng([zlib.crc32(genes), fold]).normal() if noise else 0
-        return scores[index](set(genes.tolist())) + noise * luck
+    batch = 1
 
+    def __init__(self, formulas, noise, folds):
+        self.formulas, self.noise, self.folds, self.asked = formulas, noise, folds, set()
+
+    def __call__(self, subsets, searches, folds, on_work=None):
+        return np.array(list(map(self._one, subsets, searches, folds.tolist())), float)
+
+    def _one(self, subset, search, fold):
+        features = subset[subset >= 0]
+        self.asked.add((tuple(features.tolist()), fold))
+        luck = np.random.default_rng([zlib.crc32(features), fold]).normal() if self.noise else 0
+        return self.formulas[search](set(features.tolist())) + self.noise * luck
+
+
+def run_all(formulas, space=None, noise=0.0, plain=False, folds=None, prior=None, **settings):
+    space = space or Space.of(16, None, None)
+    score = Formulas(formulas, noise, folds or [3] * len(formulas))
     strategy = (PaperSearch if plain else GuidedSearch)(**settings)
-    cohorts = cohorts_of(searches, space, strategy, lambda purpose: np.random.default_rng(0))
-    steps, answers = together([cohort.steps() for cohort in cohorts]), None
-    try:
-        while True:
-            answers = np.array(list(map(answer, *steps.send(answers))), float)
-    except StopIteration:
-        return searches, asked
+    priors, watch = (
+        [prior or Prior.uniform(space)] * len(formulas),
+        [lambda _: None] * len(formulas),
+    )
+    found = evolve(score, space, priors, strategy, lambda: np.random.default_rng(0), watch)
+    return found, score.asked
 
 
-def run(score, *arguments, **more):
-    (search,), asked = run_all([score], *arguments, **more)
+def run(formula, *arguments, **more):
+    (search,), asked = run_all([formula], *arguments, **more)
     return search, asked
 
 
-def winner(search):
-    assert search.winner >= 0
-    return set(search.genes)
-
-
 def tried(search):
-    return [search.archive.genes(entry) for entry in search.archive.entries(search.place)]
+    return [search.features(entry) for entry in range(len(search.scores))]
 
 
 @pytest.mark.parametrize("selection", ["tournament", "proportional", "hall-of-fame"])
@@ -70,24 +64,19 @@ def tried(search):
     [{}, {"plain": True, "generations": 12}, {"exhaustive": True}, {"mutation_rate": 0.2}],
 )
 def test_a_search_takes_the_same_course_in_any_company(selection, settings):
-    scores = [
+    formulas = [
         hits,
         lambda g: np.nan if 2 in g else len(g) / 30,
         lambda g: -abs(sum(g) - 20) / 50,
         hits,
     ]
-    how = {
-        "space": Space.of(12, 2, 4 if "exhaustive" in settings else 7),
-        "noise": 0.02,
-        "selection": selection,
-        **settings,
-    }
-    folds = [3, 3, 3, 2]
-    for score, count, bred in zip(
-        scores, folds, run_all(scores, regular=folds, **how)[0], strict=True
-    ):
-        alone = run(score, regular=[count], **how)[0]
-        assert (tried(bred), bred.history, bred.genes) == (tried(alone), alone.history, alone.genes)
+    space, folds = Space.of(12, 2, 4 if "exhaustive" in settings else 7), [3, 3, 3, 2]
+    how = {"space": space, "noise": 0.02, "selection": selection, **settings}
+    together = run_all(formulas, folds=folds, **how)[0]
+    for formula, count, bred in zip(formulas, folds, together, strict=True):
+        alone = run(formula, folds=[count], **how)[0]
+        assert tried(bred) == tried(alone)
+        assert (bred.history, bred.leader) == (alone.history, alone.leader)
 
 
 @pytest.mark.parametrize("selection", ["tournament", "proportional", "hall-of-fame"])
@@ -97,49 +86,64 @@ def test_every_scheme_finds_the_optimum(selection, plain):
     search, _ = run(
         lambda g: hits(g) - 0.01 * len(g), space, selection=selection, plain=plain, generations=400
     )
-    assert winner(search) == TRUE
+    assert set(search.leader) == TRUE
     assert len(search.history) == 400
     assert np.diff([line.best_score for line in search.history]).min() >= 0
 
 
-def test_within_noise_the_smaller_subset_wins_but_not_under_the_papers_rules():
-    assert winner(run(hits, noise=0.02, path=[5, 2, 11])[0]) == TRUE
-    assert winner(run(hits, noise=0.02, plain=True)[0]) > TRUE
+def test_a_tie_goes_to_the_smaller_subset_but_not_under_the_papers_rules():
+    assert set(run(hits, generations=60)[0].leader) == TRUE
+    assert set(run(hits, plain=True)[0].leader) > TRUE
+
+
+def test_the_front_has_each_subset_that_beats_all_smaller_ones():
+    space = Space.of(12, None, 4)
+    front = run(hits, space, exhaustive=True)[0].front(space)
+    assert [(len(each), set(each) <= TRUE) for each in front] == [(1, True), (2, True), (3, True)]
+
+
+def test_sets_that_matter_together_start_the_search_alone_and_piled_up():
+    space, order = Space.of(500, None, None), np.arange(500)
+    prior = Prior.of(space, [order], [subsets_of([[70, 300], [41, 499]])])
+    search, _ = run(lambda g: float(g == {41, 70, 300, 499}), space, prior=prior, generations=1)
+    assert {(0,), (0, 1), (70, 300), (41, 499)} < set(tried(search))
+    assert search.leader == (41, 70, 300, 499)
+    assert prior.chances.min() > 0
 
 
 def test_a_stalled_search_stops_and_hopeless_subsets_get_one_fold():
     search, asked = run(hits, noise=0.01)
     assert len(search.history) < GuidedSearch().most_generations
-    dropped = set(map(search.archive.genes, np.flatnonzero(search.archive.status == DROPPED)))
+    dropped = set(map(search.features, np.flatnonzero(~search.complete)))
     assert dropped
-    assert {trial for subset, trial in asked if subset in dropped and trial < 3} == {0}
+    assert {fold for subset, fold in asked if subset in dropped} == {0}
 
 
 def test_enumeration_tries_everything_once():
     search, _ = run(hits, Space.of(12, None, 3), exhaustive=True)
-    assert (len(tried(search)), winner(search)) == (12 + 66 + 220, TRUE)
+    assert (len(tried(search)), set(search.leader)) == (12 + 66 + 220, TRUE)
 
 
-@pytest.mark.parametrize(("genes", "smallest", "largest"), [(1000, 1, 5), (30, 7, 7)])
-def test_every_candidate_is_within_the_size_limits(genes, smallest, largest):
-    search, asked = run(hits, Space.of(genes, smallest, largest, (0,)), noise=0.01)
+@pytest.mark.parametrize(("features", "smallest", "largest"), [(1000, 1, 5), (30, 7, 7)])
+def test_every_candidate_is_within_the_size_limits(features, smallest, largest):
+    search, asked = run(hits, Space.of(features, smallest, largest, (0,)), noise=0.01)
     assert all(smallest <= len(s) <= largest and 0 in s for s, _ in asked)
-    assert np.isfinite(search.archive.estimate[search.archive.entries(0)]).all()
+    assert np.isfinite(search.scores).all()
 
 
-@pytest.mark.parametrize("genes", [1, 2])
+@pytest.mark.parametrize("features", [1, 2])
 @pytest.mark.parametrize("plain", [False, True])
-def test_tiny_tables_and_wild_mutation_never_give_an_empty_subset(genes, plain):
-    search, asked = run(len, Space.of(genes, None, None), mutation_rate=0.9, plain=plain)
+def test_tiny_tables_and_wild_mutation_never_give_an_empty_subset(features, plain):
+    search, asked = run(len, Space.of(features, None, None), mutation_rate=0.9, plain=plain)
     assert all(subset for subset, _ in asked)
-    assert len(winner(search)) == genes
+    assert len(search.leader) == features
 
 
 def test_a_failure_ranks_last_and_spreads_no_nan():
-    search, _ = run(lambda genes: np.nan if 2 in genes else hits(genes), noise=0.01)
-    assert winner(search) == {5, 11}
+    search, _ = run(lambda features: np.nan if 2 in features else hits(features), generations=40)
+    assert search.leader == (5, 11)
     assert np.isfinite(search.history).all()
-    assert run(lambda genes: np.nan)[0].best == -1
+    assert run(lambda features: np.nan)[0].leader == ()
 
 
 def test_more_generations_extend_the_same_run():

@@ -1,85 +1,113 @@
-"""The size rule, the ladder and budgets, on numbers alone."""
+"""The size rule, the challenge, the curve's sizes and budgets, on numbers alone."""
 
-import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from jaxga import JaxgaError
-from jaxga.search.asking import answered
-from jaxga.search.ladder import curve_limits, ladder
-from jaxga.search.rule import Evidence, rule
-from jaxga.search.sizing import best_shrinkage
+from jaxga.search.choice import Candidate, Path, challenge, choose_size
+from jaxga.search.grid import curve_limits
 from jaxga.search.space import Space
 from jaxga.subsets import from_masks, sizes_of, subsets_of
+from jaxga.validation import FoldScores, RowErrors
+
+SPACE, ROWS = Space.of(50, None, None), 400
+PARTS = np.random.default_rng(0).normal(size=(ROWS, 8))
+TARGET = PARTS @ [2, 1, 0.5, 0, 0, 0, 0, 1.5]
 
 
-def evidence(nested, found=None, genes=50, seed=0):
-    """Folds differ by 0.02 in common, and by 0.005 for each size."""
-    rng = np.random.default_rng(seed)
+def validation(predicted, target=TARGET, units=None):
+    errors = (target - predicted)[:, None]
+    units = np.arange(len(errors)) if units is None else units
+    return RowErrors(1 - (errors**2).mean() / target.var(), errors, units)
 
-    def by_fold(means):
-        own = 0.005 * rng.normal(size=(len(means), 9))
-        return np.array(means)[:, None] + common + own - own.mean(axis=1, keepdims=True)
 
-    common = 0.02 * rng.normal(size=(1, 9))
-    common -= common.mean()
-    rivals = [math.log(math.comb(genes, size + 1)) for size in range(len(nested))]
-    return Evidence(by_fold(nested), by_fold(found or nested), np.array(rivals))
+def path_of(validations, baseline=None):
+    steps = [Candidate(tuple(range(size)), each) for size, each in enumerate(validations, 1)]
+    return Path("additive", np.arange(50), steps, baseline or validation(0))
+
+
+def by_weights(*weights):
+    """A path whose every step adds one more of `PARTS`, with this weight."""
+    added = PARTS[:, : len(weights)] * np.array(weights)[None]
+    return path_of(map(validation, added.cumsum(axis=1).T))
 
 
 @pytest.mark.parametrize(
-    ("nested", "found", "size", "reason"),
+    ("weights", "size", "reason"),
     [
-        ([0.6, 0.7, 0.8, 0.8, 0.79], None, 3, "within margin"),
-        ([0.6, 0.7, 0.8, 0.8005, 0.8], None, 3, "within margin"),
-        ([0.6, 0.65, 0.7, 0.75, 0.8], None, 5, "within margin"),
-        ([0.49, 0.5, 0.52, 0.51, 0.5], None, 1, "no signal"),
-        # The search's own subsets gain by luck alone, and then by far more than luck.
-        ([0.5] * 5, [0.515, 0.525, 0.53, 0.535, 0.535], 1, "no signal"),
-        ([0.5] * 5, [0.52, 0.78, 0.785, 0.79, 0.79], 2, "within margin"),
-        ([0.7, 0.72, 0.7, 0.7, 0.7], [0.71, 0.73, 0.74, 0.75, 0.76], 2, "within margin"),
-        ([np.nan, 0.7, np.nan, 0.8, 0.8], None, 4, "within margin"),
-        ([0.5], None, 1, "only size"),
+        ([2, 1, 0.5, 0.01, -0.01], 3, "within margin"),
+        ([2, 1, 0.5], 3, "within margin"),
+        ([2, 1, -1, 0.3], 2, "within margin"),
+        ([0.01, 0.01], 2, "within margin"),
+        ([0, 0, 0, 0.1, 0.1], 1, "no signal"),
+        ([2, 1, np.nan], 2, "within margin"),
+        ([2], 1, "only size"),
     ],
 )
-def test_the_fewest_columns_that_score_as_well_as_the_best(nested, found, size, reason):
-    ruling = rule(evidence(nested, found), chance=0.5, folds=3)
-    assert (ruling.rung + 1, ruling.reason) == (size, reason)
+def test_the_fewest_columns_that_predict_as_well_as_the_best(weights, size, reason):
+    choice = choose_size(by_weights(*weights), SPACE, None)
+    assert (len(choice.chosen), choice.reason) == (size, reason)
+
+
+def test_a_lead_is_a_paired_t_test_and_copies_of_a_row_add_nothing_to_it():
+    better, worse = validation(2 * PARTS[:, 0]), validation(PARTS[:, 0])
+    expected = stats.ttest_rel(worse.losses, better.losses).statistic
+    assert better.lead_over(worse) == pytest.approx(expected, rel=0.01)
+    again = np.arange(ROWS).repeat(5)
+    better, worse = (validation(w * PARTS[again, 0], TARGET[again], again) for w in (2, 1))
+    assert better.lead_over(worse) == pytest.approx(expected, rel=0.01)
 
 
 def test_a_scorer_that_has_no_chance_level_still_gets_a_size():
-    assert rule(evidence([0.3, 0.6, 0.95, 0.95]), np.nan, 3).rung == 2
+    common = np.random.default_rng(0).normal(0, 0.02, 5)
+    scores = [FoldScores(mean, mean + common) for mean in (0.3, 0.6, 0.95, 0.95)]
+    choice = choose_size(path_of(scores, FoldScores(np.nan, np.full(5, np.nan))), SPACE, None)
+    assert choice.chosen == (0, 1, 2)
 
 
-@given(st.lists(st.floats(0.6, 0.95), min_size=2, max_size=15), st.floats(0, 0.3))
-def test_a_tolerance_takes_the_first_size_within_it(scores, tolerance):
-    rung = rule(evidence(scores), 0.5, 3, tolerance).rung
-    assert scores[rung] >= max(scores) - tolerance - 1e-8
-    assert max(scores[:rung], default=0) < max(scores) - tolerance + 1e-8
+@given(st.lists(st.floats(-0.5, 1), min_size=1, max_size=6), st.floats(0, 0.3))
+def test_a_tolerance_takes_the_first_size_within_it(weights, tolerance):
+    choice = choose_size(by_weights(2, *weights), SPACE, tolerance)
+    scores, size = [score for _, score in choice.candidates], len(choice.chosen)
+    assert scores[size - 1] >= max(scores) - tolerance - 1e-8
+    assert max(scores[: size - 1], default=0) < max(scores) - tolerance + 1e-8
 
 
-@given(st.floats(1e-4, 1e4), st.floats(-100, 100), st.integers(0, 20))
-def test_the_rule_knows_no_metrics_scale(factor, shift, seed):
-    own = evidence([0.6, 0.74, 0.79, 0.793, 0.794, 0.78], seed=seed)
-    scaled = Evidence(own.nested * factor + shift, own.found * factor + shift, own.rivals)
-    assert rule(scaled, 0.5 * factor + shift, 3).rung == rule(own, 0.5, 3).rung
+@given(st.floats(1e-6, 1e6))
+def test_the_rule_knows_no_unit(factor):
+    path = by_weights(2, 1, 0.5, 0.01, -0.01)
+    scaled = [RowErrors(v.score, v.errors * factor, v.units) for _, v in path.steps]
+    baseline = validation(0, TARGET * factor)
+    assert choose_size(path_of(scaled, baseline), SPACE, None).chosen == (0, 1, 2)
+
+
+@pytest.mark.parametrize(("found", "chosen"), [(1.5, (20, 30)), (0.0, (0, 1))])
+def test_a_bred_subset_replaces_the_paths_only_on_evidence(found, chosen):
+    path, shared = by_weights(2, 1, 0), PARTS[:, :2] @ [2, 1]
+    known = {(0, 1): shared, (20, 30): shared + found * PARTS[:, 7] + 0.02 * PARTS[:, 2]}
+    search = SimpleNamespace(front=lambda space: [(20, 30)])
+
+    def validate(asked):
+        return [
+            [validation(known[subset] + 0.3 * PARTS[:, 3 + sum(subset) % 2]) for subset in asked[0]]
+        ]
+
+    (challenged,) = challenge(validate, [path], [search], SPACE)
+    assert choose_size(challenged, SPACE, None).chosen == chosen
 
 
 @given(st.integers(1, 100_000), st.integers(1, 300), st.integers(0, 100_000))
-def test_the_curve_has_about_a_dozen_sizes_across_those_allowed(genes, smallest, more):
-    space = Space.of(genes, min(smallest, genes), smallest + more)
+def test_the_curve_has_at_most_a_dozen_sizes_across_those_allowed(features, smallest, more):
+    space = Space.of(features, min(smallest, features), smallest + more)
     sizes = curve_limits(space)
     assert (sizes[0], sizes[-1]) == (space.smallest, space.largest)
-    assert min(space.largest - space.smallest + 1, 8) <= len(set(sizes)) == len(sizes) <= 12
-
-
-@pytest.mark.parametrize("peak", range(4))
-def test_shrinkage_rises_while_it_helps(peak):
-    steps = best_shrinkage([subsets_of([[0]] * 9)], 4, 0)
-    assert answered(steps, lambda ask: -abs(ask.shrinkage - peak) + 0.1 * ask.fold) == [peak]
+    assert min(max(min(space.largest, 16) - space.smallest, 0) + 1, 12) <= len(set(sizes))
+    assert len(set(sizes)) == len(sizes) <= 12
 
 
 @given(st.lists(st.integers(0, 9), min_size=4, max_size=12), st.integers(1, 3), st.integers(0, 20))
@@ -91,7 +119,9 @@ def test_every_subset_stays_within_the_budget(costs, smallest, spare):
     drawn = space.draw(rng.integers(1, 6, 20), np.ones(len(costs)), rng)
     mended = space.repair(rng.random((2, 20, len(costs))) < 0.5, rng).reshape(40, -1)
     made = [(from_masks(masks), budget) for masks in (drawn, mended)]
-    made += [(space.every_subset(), budget), *((space.heads(orders, x), x) for x in ladder(space))]
+    made += [(space.every_subset(), budget)]
+    made += [(subsets_of(space.head(order, space.largest) for order in orders), budget)]
+    made += [(subsets_of(space.within(o, x) for o in orders), x) for x in curve_limits(space)]
     for subsets, limit in made:
         assert (np.append(costs, 0.0)[subsets].sum(axis=1) <= min(limit, budget) + 1e-9).all()
         assert (subsets[:, 0] == 0).all()

@@ -9,7 +9,6 @@ from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.tree import ExtraTreeClassifier
 
 from jaxga import GeneticSelector, JaxgaError, subset_scorer
-from jaxga.core.selection import Selection
 from jaxga.resampling import resampler
 from jaxga.tables.synthetic import FEATURES, PLANTED, synthetic_table
 
@@ -50,9 +49,9 @@ def test_the_winner_scores_the_same_alone(planted):
 
 def test_scoring_the_whole_space_up_front_changes_nothing(planted, monkeypatch):
     options = {"population": 4, "generations": 3}
-    monkeypatch.setattr("jaxga.core.selection.LONG_SEARCH", 0)
+    monkeypatch.setattr("jaxga.search.genetic.LONG_SEARCH", 0)
     eager = GeneticSelector(**options).fit(*planted())
-    monkeypatch.setattr(Selection, "_score_up_front", lambda _: None)
+    monkeypatch.setattr("jaxga.search.genetic.MOST_UP_FRONT", 0)
     lazy = GeneticSelector(**options).fit(*planted())
     assert (log(eager), chosen(eager)) == (log(lazy), chosen(lazy))
     assert eager.result_.provenance.jobs_trained > lazy.result_.provenance.jobs_trained

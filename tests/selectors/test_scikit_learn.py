@@ -59,7 +59,7 @@ def test_groups_are_routed_to_the_selector(planted):
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
-def test_a_text_column_is_one_gene_and_a_new_level_is_no_crash(frame):
+def test_a_text_column_is_one_feature_and_a_new_level_is_no_crash(frame):
     rng = np.random.default_rng(0)
     city = rng.choice(list("abcde"), 150)
     X = frame({"noise": rng.normal(size=150), "city": city.tolist()})

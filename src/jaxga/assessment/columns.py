@@ -2,12 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from jaxga.assessment.judge import Judge
-from jaxga.search.ladder import Pick
+from jaxga.assessment.judge import Judge, Pick
 from jaxga.tables.dataset import Dataset
 
 MOST_LEFT_OUT = 100
@@ -34,31 +33,31 @@ def column_evidence(
     judge: Judge | None,
     winners: Sequence[Pick],
 ) -> list[ColumnEvidence]:
-    """`stand_ins` has each selected gene's, and `winners` each outer fold's choice."""
+    """`stand_ins` has each selected feature's, and `winners` each outer fold's choice."""
     held = {
-        gene: [{gene} & {*w.genes} or {*others} & {*w.genes} for w in winners]
-        for gene, others in stand_ins.items()
+        feature: [{feature} & {*w.features} or {*others} & {*w.features} for w in winners]
+        for feature, others in stand_ins.items()
     }
-    often = sorted(held, key=lambda gene: -sum(map(bool, held[gene])))
+    often = sorted(held, key=lambda feature: -sum(map(bool, held[feature])))
     losses = _losses(judge, winners, [held[g] for g in often[:MOST_LEFT_OUT]]) if judge else []
     loss_of, folds = dict(zip(often, losses, strict=False)), len(winners) or math.nan
     return [
         ColumnEvidence(
             name,
-            sum(map(bool, held[gene])) / folds,
-            sum(gene in each for each in held[gene]) / folds,
-            loss_of.get(gene, math.nan),
+            sum(map(bool, held[feature])) / folds,
+            sum(feature in each for each in held[feature]) / folds,
+            loss_of.get(feature, math.nan),
             [other for each in others for other in dataset.names_of([each])],
         )
-        for gene, others in stand_ins.items()
-        for name in dataset.names_of([gene])
+        for feature, others in stand_ins.items()
+        for name in dataset.names_of([feature])
     ]
 
 
 def _losses(judge: Judge, winners: Sequence[Pick], taken: list[list[set[int]]]) -> list[float]:
     """A winner with no column left gets the score of a model with no columns."""
     picks = [
-        [Pick(tuple(sorted({*winner.genes} - each[fold])), winner.shrinkage) for each in taken]
+        [replace(winner, features=tuple(sorted({*winner.features} - each[fold]))) for each in taken]
         for fold, winner in enumerate(winners)
     ]
     whole, *others = judge.test(

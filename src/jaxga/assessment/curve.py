@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jaxga.assessment.judge import Judge
+from jaxga.assessment.judge import Judge, Picks
 from jaxga.progress import OnWork
-from jaxga.search.ladder import Choice, curve_limits
+from jaxga.search.grid import curve_limits
 from jaxga.search.space import Space
 from jaxga.tables.dataset import Dataset
 
@@ -27,18 +27,14 @@ def curve_of(
     judge: Judge,
     dataset: Dataset,
     space: Space,
-    final: Choice,
-    outer: Sequence[Choice],
+    final: Picks,
+    outer: Sequence[Picks],
     has_signal: bool,
     on_work: OnWork,
 ) -> list[CurvePoint]:
-    limits, points = curve_limits(space), []
-    tested = judge.test([[choice.at(limit) for limit in limits] for choice in outer], on_work)
-    for limit, series in zip(limits, tested.series, strict=True):
-        genes, cost = (
-            final.at(limit).genes,
-            None if space.costs is None else limit,
-        )
-        score = judge.score(series, has_signal)
-        points.append(CurvePoint(len(genes), *score, dataset.names_of(genes), cost))
+    tested, points = judge.test([picks.curve for picks in outer], on_work), []
+    for limit, pick, series in zip(curve_limits(space), final.curve, tested.series, strict=True):
+        score, columns = judge.score(series, has_signal), dataset.names_of(pick.features)
+        cost = None if space.costs is None else limit
+        points.append(CurvePoint(len(pick.features), *score, columns, cost))
     return points

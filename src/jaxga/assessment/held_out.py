@@ -2,18 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from jaxga.assessment.curve import CurvePoint, curve_of
 from jaxga.assessment.intervals import Series, interval, rank_series
-from jaxga.assessment.judge import Judge, Tested
+from jaxga.assessment.judge import Judge, Pick, Picks, Tested
 from jaxga.assessment.predictions import Predictions, predictions_of
 from jaxga.assessment.verdict import margin_of, verdict
 from jaxga.errors import JaxgaError
 from jaxga.progress import OnWork
-from jaxga.search.ladder import Choice, Pick
 from jaxga.search.space import Space
 from jaxga.tables.dataset import Dataset
 
@@ -62,8 +61,8 @@ def assess_choices(
     judge: Judge,
     dataset: Dataset,
     space: Space,
-    final: Choice,
-    outer: Sequence[Choice],
+    final: Picks,
+    outer: Sequence[Picks],
     rng: np.random.Generator,
     on_work: OnWork,
 ) -> tuple[HeldOut, Predictions]:
@@ -78,7 +77,7 @@ def assess_choices(
     span = judge.perfect - chance.mean
     hope = max(judge.lead(selected).high, every.mean - chance.mean) / span if span > 0 else 0.0
     margin = margin_of(judge.metric, chance.mean)
-    names = [dataset.names_of(choice.chosen.genes) for choice in outer]
+    names = [dataset.names_of(choice.chosen.features) for choice in outer]
     counts = Counter(name for chosen in names for name in chosen)
     table = np.stack([each.by_fold for each in (selected, every, chance, random)], axis=1)
     held_out = HeldOut(
@@ -108,15 +107,15 @@ def assess_choices(
 
 
 def _random_like(winner: Pick, space: Space, rng: np.random.Generator) -> list[Pick]:
-    masks = space.draw(np.full(RANDOM_SUBSETS, len(winner.genes)), np.ones(space.genes), rng)
-    return [Pick(tuple(np.flatnonzero(mask).tolist()), winner.shrinkage) for mask in masks]
+    masks = space.draw(np.full(RANDOM_SUBSETS, len(winner.features)), np.ones(space.features), rng)
+    return [replace(winner, features=tuple(np.flatnonzero(mask).tolist())) for mask in masks]
 
 
-def _refuse_failures(judge: Judge, tested: Tested, outer: Sequence[Choice]) -> None:
+def _refuse_failures(judge: Judge, tested: Tested, outer: Sequence[Picks]) -> None:
     """A failed fit scores as no columns, which must not pass for a finding."""
 
     def cause(fold: int, pick: Pick) -> str | None:
-        return judge.model.failure(judge.plan.folds[fold], np.array(pick.genes), judge.seed)
+        return judge.model.failure(judge.plan.folds[fold], np.array(pick.features), judge.seed)
 
     winners, wholes = (np.flatnonzero(failed).tolist() for failed in tested.failed.T)
     if wholes and (why := cause(wholes[0], outer[0].whole)):

@@ -14,11 +14,29 @@ from jaxga.scoring.chance import blind_outputs
 from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.metrics import Outputs
 from jaxga.scoring.pooling import perfect_score
-from jaxga.search.ladder import Pick
+from jaxga.search.space import Features
 from jaxga.subsets import subsets_of
 
-Picks = Sequence[Sequence[Pick]]
-"""For each outer fold, the same number of subsets to refit and test."""
+
+@dataclass(frozen=True)
+class Pick:
+    """A subset, and the model to fit on it."""
+
+    features: Features
+    decay_level: int = 0
+    linear: bool = False
+    """Whether the exact linear model takes the network's place."""
+
+
+@dataclass(frozen=True)
+class Picks:
+    """What one selection has to be tested on."""
+
+    chosen: Pick
+    whole: Pick
+    """All the columns, whether or not they are allowed."""
+    curve: list[Pick]
+    search_score: float
 
 
 @dataclass(frozen=True)
@@ -34,11 +52,20 @@ class Tested:
 class Judge:
     """It is made early, so that its programs compile meanwhile."""
 
-    def __init__(self, evaluator: Evaluator, model: ScoringModel, plan: Plan, seed: int) -> None:
-        """`seed` starts every model."""
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        model: ScoringModel,
+        linear: ScoringModel | None,
+        plan: Plan,
+        seed: int,
+    ) -> None:
+        """`linear` fits the picks that ask for it. `seed` starts every model."""
         self.model, self.metric, self.plan, self.seed = model, model.metric, plan, seed
-        self.evaluation = evaluator.on(model.judging, plan.folds, 8 * len(plan.folds))
-        self.evaluation.runner.expect([len(plan.folds[0].view.encoder.column)])
+        self._predicting = model.for_few().predicting
+        self._own = evaluator.on(self._predicting, plan.folds, 8 * len(plan.folds))
+        self._own.runner.expect([len(plan.folds[0].view.encoder.column)])
+        self._linear = linear and evaluator.on(linear.predicting, plan.folds, 1)
 
     @cached_property
     def blind(self) -> list[Outputs]:
@@ -63,18 +90,24 @@ class Judge:
         shares = max(len(self.plan.folds[0].classes or ()) - 1, 1)
         return abs(self.perfect - self.chance.mean) / (shares * self.plan.fewest_units)
 
-    def test(self, picks: Picks, on_work: OnWork = ignore, *, spread: bool = True) -> Tested:
-        """Without `spread`, the series have what their means need, and no interval."""
+    def test(
+        self, picks: Sequence[Sequence[Pick]], on_work: OnWork = ignore, *, spread: bool = True
+    ) -> Tested:
+        """Refit and test the same number of picks on each outer fold.
+
+        Without `spread`, the series have what their means need, and no interval.
+        """
         folds, flat = self.plan.folds, [pick for own in picks for pick in own]
-        subsets = subsets_of(pick.genes for pick in flat)
+        subsets = subsets_of(pick.features for pick in flat)
         which = np.arange(len(folds)).repeat(len(picks[0]))
-        jobs = Jobs.of(subsets, which, self.seed, [pick.shrinkage for pick in flat])
-        results = np.split(self.evaluation.results(jobs, on_work), len(folds))
+        jobs = Jobs.of(subsets, which, self.seed, [pick.decay_level for pick in flat])
+        linear = np.array([pick.linear for pick in flat])
+        results = np.split(self._results(jobs, linear, on_work), len(folds))
         outputs, failed = [], []
         for fold, own, guess, asked in zip(folds, results, self.blind, picks, strict=True):
-            said = np.array(self.model.judging.read(own, fold))
+            said = np.array(self._predicting.read(own, fold))
             failed.append(lost := ~np.isfinite(said).all(axis=(1, 2)))
-            said[lost | [not pick.genes for pick in asked]] = np.tile(
+            said[lost | [not pick.features for pick in asked]] = np.tile(
                 guess[0], (said.shape[1] // guess.shape[1], 1)
             )
             outputs.append(said)
@@ -84,6 +117,16 @@ class Judge:
             inputs = [fold.test_inputs(own) for fold, own in by_fold]
         series = score_series(self.metric, self.plan, outputs, inputs, spread=spread)
         return Tested(outputs, series, np.array(failed))
+
+    def _results(self, jobs: Jobs, linear: np.ndarray, on_work: OnWork) -> np.ndarray:
+        """The network and the linear model lay their outputs out alike."""
+        if not self._linear or not linear.any():
+            return self._own.results(jobs, on_work)
+        exact = self._linear.results(jobs[np.flatnonzero(linear)])
+        trained = self._own.results(jobs[np.flatnonzero(~linear)], on_work)
+        results = np.full((len(jobs), max(exact.shape[1], trained.shape[1])), np.nan)
+        results[linear, : exact.shape[1]], results[~linear, : trained.shape[1]] = exact, trained
+        return results
 
     def lead(self, series: Series) -> Interval:
         """Over a model with no columns."""

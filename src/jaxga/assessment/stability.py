@@ -51,20 +51,20 @@ def halves_of(dataset: Dataset, pairs: int, seed: int) -> list[Rows]:
     return [half for split in splits for half in split]
 
 
-def trimmed(chosen: Sequence[Sequence[int]], genes: int) -> list[Sequence[int]]:
-    """Each half's genes, best first, up to the usual number or the root of all there are.
+def trimmed(chosen: Sequence[Sequence[int]], features: int) -> list[Sequence[int]]:
+    """Each half's features, best first, up to the usual number or the root of all there are.
 
     The bound grows with the square of the mean size, so one half that took most would undo it.
     """
-    most = math.ceil(max(math.sqrt(genes), float(np.median([len(own) for own in chosen]))))
+    most = math.ceil(max(math.sqrt(features), float(np.median([len(own) for own in chosen]))))
     return [own[:most] for own in chosen]
 
 
 def stability_of(
     dataset: Dataset, chosen: Sequence[Sequence[int]], kept: Sequence[int] = ()
 ) -> Stability:
-    """`chosen` has each half's genes. Those that were `kept` are no evidence, and do not count."""
-    halves, counts = len(chosen), to_masks(subsets_of(chosen), dataset.gene_count).sum(axis=0)
+    """`chosen` has each half's features. Those that were `kept` are no evidence, and don't count."""
+    halves, counts = len(chosen), to_masks(subsets_of(chosen), dataset.feature_count).sum(axis=0)
     free = np.delete(counts, kept) / halves
     share = float(free.mean()) if len(free) else 0.0
 
@@ -75,11 +75,11 @@ def stability_of(
     bar = bars.start + bisect_left(bars, True, key=lambda count: bound(count) <= MOST_FALSE)
     bar = min(bar, halves)
     often = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
-    confirmed = [gene for gene in often if counts[gene] >= bar and gene not in kept]
+    confirmed = [feature for feature in often if counts[feature] >= bar and feature not in kept]
     return Stability(
         index=stability_index(free, halves),
         frequency={name: int(counts[g]) / halves for g in often for name in dataset.names_of([g])},
-        confirmed=[name for gene in confirmed for name in dataset.names_of([gene])],
+        confirmed=[name for feature in confirmed for name in dataset.names_of([feature])],
         expected_false=bound(bar),
         threshold=bar / halves,
         halves=halves,

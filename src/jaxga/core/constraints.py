@@ -32,23 +32,23 @@ class Constraints:
 
     def space(self, dataset: Dataset) -> Space:
         options, kept = self.options, np.isin(dataset.names, self.keep)
-        forced = tuple(np.unique(dataset.gene_of_column[kept]).tolist())
+        forced = tuple(np.unique(dataset.feature_of_column[kept]).tolist())
         sizes = options.min_features, options.max_features
-        costs = None if self.costs is None else _gene_costs(dataset, self.costs)
-        return Space.of(dataset.gene_count, *sizes, forced, costs, options.budget)
+        costs = None if self.costs is None else _feature_costs(dataset, self.costs)
+        return Space.of(dataset.feature_count, *sizes, forced, costs, options.budget)
 
 
-def with_genes(dataset: Dataset, options: SearchOptions) -> Dataset:
+def with_features(dataset: Dataset, options: SearchOptions) -> Dataset:
     """Join the columns that are to be chosen together."""
     if options.together is None:
         return dataset
-    gene = np.arange(len(dataset.names))
+    feature = np.arange(len(dataset.names))
     for members in options.together:
         if np.ndim(members) != 1:
             raise JaxgaError("together takes lists of columns, as in [['a', 'b'], ['c', 'd']].")
-        joined = np.isin(gene, gene[_positions(dataset, members, "--together")])
-        gene[joined] = gene[joined].min(initial=len(gene))
-    return replace(dataset, genes=np.unique(gene, return_inverse=True)[1])
+        joined = np.isin(feature, feature[_positions(dataset, members, "--together")])
+        feature[joined] = feature[joined].min(initial=len(feature))
+    return replace(dataset, features=np.unique(feature, return_inverse=True)[1])
 
 
 def _positions(dataset: Dataset, wanted: Sequence[str | int], option: str) -> list[int]:
@@ -81,10 +81,12 @@ def _costs(dataset: Dataset, given: Any) -> dict[str, float]:
     return checked_costs((dataset.names[position], cost) for position, (_, cost) in named)
 
 
-def _gene_costs(dataset: Dataset, costs: dict[str, float]) -> np.ndarray:
+def _feature_costs(dataset: Dataset, costs: dict[str, float]) -> np.ndarray:
     """Columns that go together are paid for once, at the highest of their costs."""
-    of_gene = np.full(dataset.gene_count, np.nan)
-    np.fmax.at(of_gene, dataset.gene_of_column, [costs.get(name, np.nan) for name in dataset.names])
-    if missing := dataset.names_of(np.flatnonzero(np.isnan(of_gene)).tolist()):
+    of_feature = np.full(dataset.feature_count, np.nan)
+    np.fmax.at(
+        of_feature, dataset.feature_of_column, [costs.get(name, np.nan) for name in dataset.names]
+    )
+    if missing := dataset.names_of(np.flatnonzero(np.isnan(of_feature)).tolist()):
         raise JaxgaError(f"--costs has no cost for {listing(missing)}. A free column costs 0.")
-    return of_gene
+    return of_feature

@@ -1,37 +1,39 @@
-"""What the search on all the rows did, with genes turned back into columns."""
+"""What the selection on all the rows did, with features turned back into columns."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from jaxga.core.procedure import Procedure
 from jaxga.core.results import Evolution, Provenance, ScoredSubset, Size, Sizing, positive_of
 from jaxga.core.selection import Selection
 from jaxga.ranking.correlation import Basis, target_correlation
 from jaxga.ranking.scouting import Scouting
 from jaxga.resampling.resampler import InnerFolds
-from jaxga.search.archive import SCORED, Archive
-from jaxga.search.ladder import Choice
+from jaxga.search.archive import Evolved
+from jaxga.search.choice import Choice
 from jaxga.search.space import Space
+from jaxga.subsets import joined, keys_of, subsets_of
 from jaxga.tables.dataset import Dataset
 
 
-def described(selection: Selection, provenance: Provenance) -> Evolution:
-    procedure, problem, search = selection.procedure, selection.problems[0], selection.searches[0]
-    dataset, history = problem.dataset, selection.history
-    scouting = next(iter(selection.scoutings), None)
-    archive, entries = search.archive, search.archive.entries(search.place)
-    subsets = _scored(dataset, archive, entries)
-    best_by_size = archive.best_by_size(entries[archive.status[entries] == SCORED])
+def described(
+    selection: Selection, problem: InnerFolds, procedure: Procedure, provenance: Provenance
+) -> Evolution:
+    dataset, choice, scouting = problem.dataset, selection.choice, selection.scouting
+    evolved = _with_choice(selection)
+    subsets = [_scored(dataset, evolved, entry) for entry in range(len(evolved.scores))]
     return Evolution(
         features=list(dataset.names),
         rows=problem.unsampled,
-        selected=dataset.names_of(search.genes),
+        selected=dataset.names_of(choice.chosen),
         metric=procedure.model.metric.name,
         positive=positive_of(procedure.model.metric, dataset),
         findings=list(dataset.findings),
-        search_score=search.score,
+        search_score=selection.search_score,
         search="exhaustive" if procedure.strategy.exhaustive else "genetic",
-        generations=len(history or ()),
+        generations=len(evolved.history),
         subsets_evaluated=len(subsets),
         subsets_failed=sum(subset.status == "failed" for subset in subsets),
         folds_skipped=problem.skipped,
@@ -39,39 +41,55 @@ def described(selection: Selection, provenance: Provenance) -> Evolution:
         pair_coverage=scouting.pair_coverage if scouting else None,
         held_out=None,
         permutation=None,
-        best_by_size=_scored(dataset, archive, best_by_size),
-        rankings=_rankings(problem, scouting) if selection.scoutings else {},
-        history=history or [],
+        best_by_size=[subsets[entry] for entry in evolved.best_by_size()],
+        rankings=_rankings(problem, scouting) if selection.elimination else {},
+        history=evolved.history,
         subsets=subsets,
         interrupted=False,
         provenance=provenance,
-        sizing=_sizing(dataset, procedure.space, search.choice) if search.winner >= 0 else None,
-        cost=procedure.space.cost(search.genes),
+        sizing=_sizing(dataset, procedure.space, choice),
+        cost=procedure.space.cost(choice.chosen),
+        elimination=selection.elimination,
+        ranking=(1 + np.argsort(choice.order)[dataset.feature_of_column]).tolist(),
+    )
+
+
+def _with_choice(selection: Selection) -> Evolved:
+    """The chosen subset has been scored on every fold, though the search may not have tried it."""
+    evolved, chosen = selection.evolved, subsets_of([selection.choice.chosen])
+    tried = keys_of(evolved.subsets) == keys_of(chosen)
+    if (tried & evolved.complete).any():
+        return evolved
+    return replace(
+        evolved,
+        subsets=joined([evolved.subsets[~tried], chosen]),
+        scores=np.append(evolved.scores[~tried], selection.search_score),
+        complete=np.append(evolved.complete[~tried], True),
+        fitness=np.append(evolved.fitness[~tried], -np.inf),
     )
 
 
 def _sizing(dataset: Dataset, space: Space, choice: Choice) -> Sizing:
     sizes = [
-        Size(len(rung.genes), rung.score, dataset.names_of(rung.genes), space.cost(rung.genes))
-        for rung in choice.rungs
-        if math.isfinite(rung.score)
+        Size(len(features), score, dataset.names_of(features), space.cost(features))
+        for features, score in choice.candidates
+        if math.isfinite(score)
     ]
     return Sizing(choice.reason, choice.margin, sizes)
 
 
-def _scored(dataset: Dataset, archive: Archive, entries: np.ndarray) -> list[ScoredSubset]:
-    subsets = []
-    for entry in entries.tolist():
-        score, status = float(archive.estimate[entry]), "scored"
-        if score == -math.inf or archive.status[entry] != SCORED:
-            score, status = math.nan, "failed" if score == -math.inf else "dropped"
-        subsets.append(ScoredSubset(dataset.names_of(archive.genes(entry)), score, status))
-    return subsets
+def _scored(dataset: Dataset, evolved: Evolved, entry: int) -> ScoredSubset:
+    columns, score = dataset.names_of(evolved.features(entry)), float(evolved.scores[entry])
+    if score == -math.inf:
+        return ScoredSubset(columns, math.nan, "failed")
+    if not evolved.complete[entry]:
+        return ScoredSubset(columns, math.nan, "dropped")
+    return ScoredSubset(columns, score, "scored")
 
 
 def _rankings(problem: InnerFolds, scouting: Scouting | None) -> dict[str, list[float]]:
     dataset, rows = problem.dataset, problem.rows
-    by_gene = {"correlation": target_correlation(dataset, rows, Basis.of(dataset, rows))}
+    scores = {"correlation": target_correlation(dataset, rows, Basis.of(dataset, rows))}
     if scouting:
-        by_gene["scout"] = scouting.score
-    return {name: scores[dataset.gene_of_column].tolist() for name, scores in by_gene.items()}
+        scores["scout"] = scouting.score
+    return {name: own[dataset.feature_of_column].tolist() for name, own in scores.items()}

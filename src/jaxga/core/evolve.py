@@ -5,9 +5,11 @@ from dataclasses import replace
 from jaxga.checks import check
 from jaxga.core.describe import described
 from jaxga.core.results import Evolution, provenance
+from jaxga.core.selection import Selection
 from jaxga.core.setup import Run
 from jaxga.core.study import Study
 from jaxga.options import AssessmentOptions, SearchOptions
+from jaxga.search.choice import by_top_score
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
 
@@ -39,13 +41,16 @@ def evolve(
             study.repeat_on_halves()
             predictor = study.refit() if refitted else None
         except KeyboardInterrupt:
-            if not study.selection.searches or study.selection.searches[0].best < 0:
+            archive, interrupted = study.monitor.archive, True
+            if not archive or not (so_far := archive.so_far(0)).leader:
                 raise
-            interrupted = True
+            leading = by_top_score(so_far, study.procedure.space)
+            study.selections = study.selections or [Selection(leading, so_far.top_score, so_far)]
     origin = provenance(run, seconds, options, assessment, search_settings=study.procedure.strategy)
     origin.settings["keep"] = list(study.constraints.keep) or None
     result = replace(
-        described(study.selection, origin),
+        described(study.selections[0], study.problems[0], study.procedure, origin),
+        linear_model=bool(study.final and study.final.linear),
         held_out=study.held_out,
         predictions=study.predictions,
         columns=study.columns,

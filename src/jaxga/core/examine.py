@@ -46,10 +46,10 @@ def without_constants(dataset: Dataset, keep: Collection[str], fewest: int) -> D
     """As the command reads a table, so that both interfaces search the same columns."""
     values = dataset.values[:, : dataset.rows - dataset.test_rows]
     useful = np.fmin.reduce(values, axis=1) < np.fmax.reduce(values, axis=1)
-    genes = np.unique(dataset.gene_of_column[useful | np.isin(dataset.names, list(keep))])
-    if len(genes) < fewest:
+    features = np.unique(dataset.feature_of_column[useful | np.isin(dataset.names, list(keep))])
+    if len(features) < fewest:
         return dataset
-    return dataset.only(np.flatnonzero(np.isin(dataset.gene_of_column, genes)))
+    return dataset.only(np.flatnonzero(np.isin(dataset.feature_of_column, features)))
 
 
 def as_taken(run: Run, dataset: Dataset) -> Dataset:

@@ -9,10 +9,10 @@ from jaxga.core.preset import Preset, overridden
 from jaxga.engine.engine import Engine
 from jaxga.models.linen import Modules
 from jaxga.models.network.family import Networks, networks_on
-from jaxga.models.network.settings import LINEAR
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, ModelOptions, is_module
 from jaxga.resampling.resampler import Resampler, splitter_of
 from jaxga.scoring.evaluator import ScoringModel
+from jaxga.scoring.linear import LinearModel
 from jaxga.scoring.metrics import Metric
 from jaxga.scoring.modules import ModuleModel
 from jaxga.scoring.networks import NetworkModel
@@ -20,8 +20,7 @@ from jaxga.scoring.networks import NetworkModel
 
 def networks_for(options: ModelOptions, preset: Preset, metric: Metric, engine: Engine) -> Networks:
     """The network that the options describe. It ranks the columns, whatever the model is."""
-    settings = LINEAR if options.estimator == "linear" else preset.network
-    settings = overridden(settings, options, balanced=metric.balanced)
+    settings = overridden(preset.network, options, balanced=metric.balanced)
     return networks_on(engine.devices, replace(settings, hidden=tuple(map(int, settings.hidden))))
 
 
@@ -45,7 +44,9 @@ def resampler_for(options: ModelOptions, preset: Preset, metric: Metric, seed: i
 def model_for(
     options: ModelOptions, metric: Metric, engine: Engine, networks: Networks
 ) -> ScoringModel:
-    if options.estimator in COMPILED_MODELS:
+    if options.estimator == "linear":
+        return LinearModel(metric, options.weight_decay)
+    if options.estimator == "ann":
         return NetworkModel(engine, networks, metric)
     if is_module(options.estimator):
         modules = Modules(options.estimator, options.optimizer, options.loss, networks.settings)
@@ -54,6 +55,14 @@ def model_for(
     from jaxga.scoring.estimators import EstimatorModel
 
     return EstimatorModel(_recipe(options.estimator, metric), metric, options.n_jobs or -1)
+
+
+def linear_beside(options: ModelOptions, metric: Metric) -> LinearModel | None:
+    """The default network shares its work with the exact linear model. One that the user has
+    shaped does not."""
+    shaped = options.hidden, options.epochs, options.learning_rate, options.weight_decay
+    default = options.estimator == "ann" and options.scale and all(each is None for each in shaped)
+    return LinearModel(metric, counted=False) if default else None
 
 
 def _recipe(estimator: Any, metric: Metric) -> Any:

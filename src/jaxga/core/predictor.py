@@ -101,18 +101,18 @@ def refit(
     dataset: Dataset,
     like: Dataset,
     names: Sequence[str],
-    shrinkage: int,
+    decay_level: int,
 ) -> Predictor:
     """On these columns of `dataset`, which is what a run made of the user's table, `like`."""
     rows, metric, wanted = dataset.usable_rows, model.metric, np.isin(dataset.names, names)
-    chosen = replace(dataset.only(np.flatnonzero(wanted)), genes=None)
+    chosen = replace(dataset.only(np.flatnonzero(wanted)), features=None)
     (fold,) = resampler.folds(chosen, [Split(rows, rows[:0])])
-    trained_on, genes = fold, np.arange(len(chosen.names))
+    trained_on, features = fold, np.arange(len(chosen.names))
     if model.in_place:
-        (trained_on,) = resampler.folds(replace(dataset, genes=None), [Split(rows, rows[:0])])
-        genes = np.flatnonzero(wanted)
+        (trained_on,) = resampler.folds(replace(dataset, features=None), [Split(rows, rows[:0])])
+        features = np.flatnonzero(wanted)
     fitted = model.refit(
-        trained_on, genes, int(model_seeds(resampler.seed, "refit", 1)[0]), shrinkage
+        trained_on, features, int(model_seeds(resampler.seed, "refit", 1)[0]), decay_level
     )
     used = np.isin(like.names, names)
     # The levels of other columns are the user's data too, and the model has no need of them.

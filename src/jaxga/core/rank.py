@@ -6,7 +6,9 @@ import numpy as np
 
 from jaxga.assessment.plan import plan_splits
 from jaxga.checks import check
+from jaxga.core.constraints import Constraints
 from jaxga.core.examine import as_taken, examined
+from jaxga.core.paths import eliminate, screen
 from jaxga.core.results import (
     Ablation,
     AblationStep,
@@ -15,14 +17,14 @@ from jaxga.core.results import (
     positive_of,
     provenance,
 )
-from jaxga.core.setup import Run
+from jaxga.core.setup import Run, make_procedure
 from jaxga.engine.jobs import Jobs
 from jaxga.engine.runner import CompiledModel
 from jaxga.errors import JaxgaError
-from jaxga.options import ModelOptions, RankOptions, SplitOptions
-from jaxga.progress import OnWork, reporter
+from jaxga.options import ModelOptions, RankOptions, SearchOptions, SplitOptions, as_options
+from jaxga.progress import OnWork, ignore, reporter
 from jaxga.ranking.correlation import Basis, redundant_with, target_correlation
-from jaxga.ranking.magnitude import Magnitudes, group_magnitudes
+from jaxga.ranking.magnitude import Magnitudes, feature_magnitudes
 from jaxga.resampling.folds import training_fold
 from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Rows
@@ -53,7 +55,8 @@ def rank(
 ) -> Ranking:
     check(options)
     check(splits)
-    dataset = examined(run, dataset, splits=bool(options.ablate) and run.preset.examines)
+    has_folds = bool(options.ablate) or options.method == "elimination"
+    dataset = examined(run, dataset, splits=has_folds and run.preset.examines)
     dataset = as_taken(run, dataset)
     names, preset = dataset.names, run.preset
     if options.ablate >= len(names):
@@ -62,25 +65,24 @@ def rank(
         raise JaxgaError("--ablate needs held-out rows, which --outer-folds 0 leaves out.")
     if not options.ablate and (splits.outer_folds or splits.holdout or dataset.test_rows):
         raise JaxgaError("--outer-folds, --holdout and --test only matter with --ablate.")
-    depth = options.depth or preset.depth
     with timed("ranking") as seconds:
         order = _order(
-            run, dataset, dataset.usable_rows, options, depth, reporter(run.on_progress, "ranking")
+            run, dataset, dataset.usable_rows, model, options, reporter(run.on_progress, "ranking")
         )
         ablation = None
         if options.ablate:
             held_out = bool(
                 preset.assess or splits.outer_folds or splits.holdout or dataset.test_rows
             )
-            ablation = _ablate(run, dataset, order, options, depth, splits if held_out else None)
+            ablation = _ablate(run, dataset, order, model, options, splits if held_out else None)
     ranking = [
         RankedFeature(
-            names[gene],
-            float(order.score[gene]),
-            None if order.spread is None else float(order.spread[gene]),
-            None if order.twin[gene] < 0 else names[order.twin[gene]],
+            names[feature],
+            float(order.score[feature]),
+            None if order.spread is None else float(order.spread[feature]),
+            None if order.twin[feature] < 0 else names[order.twin[feature]],
         )
-        for gene in order.strongest_first.tolist()
+        for feature in order.strongest_first.tolist()
     ]
     origin = provenance(run, seconds, model, options, splits)
     rows = len(dataset.usable_rows)
@@ -90,9 +92,14 @@ def rank(
 
 
 def _order(
-    run: Run, dataset: Dataset, rows: Rows, options: RankOptions, depth: str, on_work: OnWork
+    run: Run,
+    dataset: Dataset,
+    rows: Rows,
+    model: ModelOptions,
+    options: RankOptions,
+    on_work: OnWork,
 ) -> _Order:
-    no_twins = np.full(dataset.gene_count, -1)
+    no_twins = np.full(dataset.feature_count, -1)
     if options.method == "correlation" or options.redundant:
         basis = Basis.of(dataset, rows)
     if options.method == "correlation":
@@ -102,7 +109,10 @@ def _order(
             [training_fold(*run.resampler.sample(dataset, rows))], on_work
         )
         order = _Order(scouting.score, no_twins, pair_coverage=scouting.pair_coverage)
+    elif options.method == "elimination":
+        order = _Order(_share_outlasted(run, dataset, rows, model), no_twins)
     else:
+        depth = options.depth or run.preset.depth
         magnitudes = _magnitudes(run, dataset, rows, options.networks, depth, on_work)
         order = _Order(magnitudes.mean(axis=0), no_twins, magnitudes.std(axis=0))
     if options.redundant:
@@ -110,16 +120,25 @@ def _order(
     return order
 
 
+def _share_outlasted(run: Run, dataset: Dataset, rows: Rows, model: ModelOptions) -> np.ndarray:
+    """For each feature, the share of them that the elimination drops no later than it."""
+    procedure = make_procedure(run, dataset, Constraints(as_options(SearchOptions, model)))
+    problems = [procedure.inner_folds(dataset, rows)]
+    tasks, validator = screen(problems, procedure), procedure.validator(problems)
+    (path,) = eliminate(tasks, procedure, validator, ignore)
+    return 1 - np.argsort(path.order) / len(path.order)
+
+
 def _magnitudes(
     run: Run, dataset: Dataset, rows: Rows, networks: int, depth: str, on_work: OnWork
 ) -> np.ndarray:
     """One row for each network that trained, all on the same rows from different seeds."""
     fold = training_fold(*run.resampler.sample(dataset, rows), scale=run.resampler.scale)
-    jobs = Jobs.of(whole(dataset.gene_count), 0, model_seeds(run.seed, "magnitude", networks))
+    jobs = Jobs.of(whole(dataset.feature_count), 0, model_seeds(run.seed, "magnitude", networks))
     evaluation = run.evaluator.on(
         CompiledModel(run.engine, run.networks, Magnitudes(depth)), [fold], networks
     )
-    runs = group_magnitudes(evaluation.results(jobs, on_work), jobs.subsets, fold.view.encoder)
+    runs = feature_magnitudes(evaluation.results(jobs, on_work), jobs.subsets, fold.view.encoder)
     runs = runs[np.isfinite(runs).all(axis=1)]
     if not len(runs):
         raise JaxgaError("Every network diverged. Lower the learning rate, or scale the columns.")
@@ -130,14 +149,14 @@ def _ablate(
     run: Run,
     dataset: Dataset,
     order: _Order,
+    model: ModelOptions,
     options: RankOptions,
-    depth: str,
     splits: SplitOptions | None,
 ) -> Ablation:
     """Without `splits`, as in the paper: the ranking on all rows, scored on the search's folds."""
     if splits is None:
         inner = usable_folds(run.model.metric, run.resampler.inner(dataset, dataset.usable_rows))
-        folds, description = inner.regular, "the paper's split"
+        folds, description = inner.search, "the paper's split"
         rounds = [[index] for index in range(len(folds))]
         seeds = model_seeds(run.seed, "inner", len(folds))
         orders = [order] * len(folds)
@@ -151,8 +170,8 @@ def _ablate(
                 run,
                 dataset,
                 split.train,
+                model,
                 options,
-                depth,
                 reporter(run.on_progress, "folds", i, len(folds)),
             )
             for i, split in enumerate(plan.splits)
@@ -170,7 +189,7 @@ def _ablate(
         )
         for members in rounds
     ]
-    weakest = [dataset.names[gene] for gene in order.kept[::-1].tolist()]
+    weakest = [dataset.names[feature] for feature in order.kept[::-1].tolist()]
     means = np.mean(scores, axis=0).tolist()
     steps = [AblationStep(weakest[:count], means[count]) for count in counts]
     return Ablation(

@@ -15,8 +15,8 @@ from jaxga.core.predictor import Predictor
 from jaxga.core.setup import Run
 from jaxga.options import specs_of
 from jaxga.scoring.metrics import Metric
-from jaxga.search.ladder import Reason
-from jaxga.search.search import Generation
+from jaxga.search.archive import Generation
+from jaxga.search.choice import Reason
 from jaxga.tables.dataset import Dataset
 
 _LIBRARIES = ("jaxga-select", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")
@@ -31,8 +31,8 @@ class Provenance:
     seed: int
     device: str
     engine: str | None
-    """What trained the models: "fused", "xla" or "scikit-learn", with commas between several.
-    Elimination, which XLA always trains, does not count."""
+    """What trained the models: "fused", "xla", "numpy" or "scikit-learn", with commas between
+    several. The elimination does not count."""
     precision: str | None
     """Of the operands of their products, likewise. Both are None if no model was needed."""
     versions: dict[str, str]
@@ -139,6 +139,12 @@ class Evolution:
     sizing: Sizing | None = None
     cost: float | None = None
     """Of the selected columns, where there are costs."""
+    elimination: str | None = None
+    """The kind whose path was followed: "linear", "additive" or "networks"."""
+    ranking: list[int] = field(default_factory=list)
+    """Each feature's place in that path. 1 is the most useful."""
+    linear_model: bool = False
+    """Whether the exact linear model took the network's place for the selected columns."""
     columns: list[ColumnEvidence] = field(default_factory=list)
     stability: Stability | None = None
     predictions: Predictions | None = field(default=None, compare=False)

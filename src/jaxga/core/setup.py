@@ -5,15 +5,15 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import joblib
 import numpy as np
 
 from jaxga import limits
 from jaxga.checks import check
-from jaxga.core.advice import Adviser
 from jaxga.core.constraints import Constraints
-from jaxga.core.models import model_for, networks_for, resampler_for
+from jaxga.core.models import linear_beside, model_for, networks_for, resampler_for
 from jaxga.core.preset import Preset, overridden
-from jaxga.core.selection import Procedure
+from jaxga.core.procedure import Procedure
 from jaxga.engine.devices import find_devices
 from jaxga.engine.engine import Engine
 from jaxga.engine.hosts import Hosts
@@ -21,7 +21,10 @@ from jaxga.errors import JaxgaError
 from jaxga.models.network.family import Networks
 from jaxga.options import ModelOptions
 from jaxga.progress import OnProgress, ignore
+from jaxga.ranking.by_networks import ByNetworks
+from jaxga.ranking.by_ridge import ByRidge
 from jaxga.ranking.elimination import Eliminator
+from jaxga.ranking.ridge import piecewise_inputs, plain_inputs
 from jaxga.ranking.scouting import Scouts
 from jaxga.resampling.resampler import SEARCH_ROWS, Resampler
 from jaxga.scoring.evaluator import Evaluator, ScoringModel
@@ -49,6 +52,8 @@ class Run:
     networks: Networks
     """The user's network. It ranks the columns, whatever the model is."""
     model: ScoringModel
+    linear: ScoringModel | None
+    """What takes the place of the default network where it does better."""
     resampler: Resampler
     on_progress: OnProgress
 
@@ -57,7 +62,7 @@ class Run:
         return self.resampler.seed
 
     def scouts(self, dataset: Dataset, searches: int, coverage: float | None) -> Scouts:
-        size = dataset.gene_count, min(len(dataset.usable_rows), SEARCH_ROWS)
+        size = dataset.feature_count, min(len(dataset.usable_rows), SEARCH_ROWS)
         return Scouts(
             self.evaluator, self.engine, self.networks, self.seed, *size, searches, coverage
         )
@@ -73,6 +78,7 @@ class Run:
         return replace(
             self,
             model=model_for(options, metric, self.engine, networks),
+            linear=linear_beside(options, metric),
             resampler=resampler_for(options, self.preset, metric, self.seed),
         )
 
@@ -92,9 +98,16 @@ def open_run(
         networks = networks_for(options, preset, metric, engine)
         model = model_for(options, metric, engine, networks)
         with closing(Store(options.checkpoint if hosts.index == 0 else None)) as store:
-            evaluator = Evaluator(store, hosts)
+            evaluator, linear = Evaluator(store, hosts), linear_beside(options, metric)
             yield Run(
-                preset, engine, evaluator, networks, model, resampler, connections.on_progress
+                preset,
+                engine,
+                evaluator,
+                networks,
+                model,
+                linear,
+                resampler,
+                connections.on_progress,
             )
 
 
@@ -109,31 +122,35 @@ def make_procedure(
         and not options.genetic_options
         and space.count <= MOST_TO_ENUMERATE
     )
-    strategy = overridden(run.preset.search, options, exhaustive=exhaustive)
+    own_model, strategy = options.estimator != "ann" or run.model.metric.custom, run.preset.search
+    if strategy.eliminates and not own_model:
+        # The elimination has done most of the network's work. It knows less of another model.
+        strategy = replace(strategy, population=strategy.population // 2, patience=2)
+    strategy = overridden(strategy, options, exhaustive=exhaustive)
     if exhaustive and space.count > limits.MAX_ENUMERATION:
         raise JaxgaError(
             f"There are over {limits.MAX_ENUMERATION:,} subsets, too many to enumerate. "
             "Use the genetic search, or a lower maximum of features."
         )
-    if strategy.population * space.genes > limits.MAX_GENES_IN_POPULATION:
-        most = limits.MAX_GENES_IN_POPULATION // space.genes
-        raise JaxgaError(f"With {space.genes:,} columns, the largest population is {most:,}.")
-    has_choice = space.count > 1 or run.model.shrinks
-    adviser = Adviser(
-        None if exhaustive else run.scouts(dataset, searches, options.pair_coverage),
-        Eliminator(run.evaluator, run.engine, run.networks, run.seed),
-        run.model,
-        space,
-        shares_views=run.resampler.reshape and run.resampler.scale,
-    )
+    if strategy.population * space.features > limits.MAX_FEATURES_IN_POPULATION:
+        most = limits.MAX_FEATURES_IN_POPULATION // space.features
+        raise JaxgaError(f"With {space.features:,} columns, the largest population is {most:,}.")
+    balanced, threads = run.model.metric.balanced, joblib.effective_n_jobs(options.n_jobs or -1)
+    eliminators: dict[str, Eliminator] = {
+        "additive": ByRidge(piecewise_inputs, balanced, threads),
+        "linear": ByRidge(plain_inputs, balanced, threads),
+        "networks": ByNetworks(run.evaluator, run.engine, run.networks, run.seed),
+    }
     return Procedure(
         run.evaluator,
         run.model,
         run.resampler,
-        adviser if strategy.takes_hints and has_choice else None,
         space,
         strategy,
-        options.callback,
+        eliminators,
+        None if exhaustive else run.scouts(dataset, searches, options.pair_coverage),
+        model_validates=own_model,
+        callback=options.callback,
     )
 
 

@@ -7,22 +7,23 @@ import numpy as np
 
 from jaxga.assessment.columns import ColumnEvidence, column_evidence
 from jaxga.assessment.held_out import HeldOut, assess_choices
-from jaxga.assessment.judge import Judge
+from jaxga.assessment.judge import Judge, Pick, Picks
 from jaxga.assessment.permutation import PermutationTest, permutation_test
 from jaxga.assessment.plan import plan_splits
 from jaxga.assessment.predictions import Predictions
 from jaxga.assessment.stability import Stability, halves_of, stability_of, trimmed
-from jaxga.core.constraints import Constraints, with_genes
+from jaxga.core.constraints import Constraints, with_features
 from jaxga.core.examine import as_taken, examined, without_constants
-from jaxga.core.judging import reshrunk
 from jaxga.core.predictor import Predictor, refit
-from jaxga.core.selection import Selection, in_waves
+from jaxga.core.procedure import Monitor
+from jaxga.core.selection import Selection, in_waves, select, top_scores
 from jaxga.core.setup import Run, make_procedure
+from jaxga.core.tuning import tune
 from jaxga.options import AssessmentOptions, SearchOptions
-from jaxga.progress import OnWork, reporter
+from jaxga.progress import OnWork, ignore, reporter
 from jaxga.ranking.stand_ins import find_stand_ins
+from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.seeds import model_seeds, stream
-from jaxga.search.ladder import Choice
 from jaxga.tables.dataset import Dataset
 
 
@@ -35,7 +36,7 @@ class Study:
         self.run, self.given, self.assessment = run, given, assessment
         self.constraints = Constraints.of(given, options)
         assessed, keep = _is_assessed(run, given, assessment), self.constraints.keep
-        dataset = with_genes(given, options)
+        dataset = with_features(given, options)
         if not run.model.in_place:
             dataset = without_constants(dataset, keep, options.min_features or 1)
         dataset = examined(run, dataset, keep, splits=assessed or run.preset.examines)
@@ -45,8 +46,14 @@ class Study:
         pairs = assessment.stability
         self.halves = halves_of(dataset, pairs, run.seed) if pairs else []
         self.judge = self._judge() if assessed else None
-        self.selection = self._selection()
-        self.procedure = self.selection.procedure
+        outer = len(self.judge.plan.splits) if self.judge else 0
+        searches = 1 + outer + assessment.permutations + len(self.halves)
+        self.procedure = make_procedure(run, self.dataset, self.constraints, searches)
+        self.problems = self._problems()
+        self.monitor = Monitor(run.on_progress, first_is_users=True)
+        self.selections: list[Selection] = []
+        self.final: Pick | None = None
+        """The model of the selected columns, once it has been tuned."""
         self.held_out: HeldOut | None = None
         self.predictions: Predictions | None = None
         self.columns: list[ColumnEvidence] = []
@@ -54,38 +61,30 @@ class Study:
         self.stability: Stability | None = None
 
     def _judge(self) -> Judge:
-        judging, model = self.judging, self.judging.model
-        plan = plan_splits(judging.resampler, model.metric, self.judged, self.assessment)
-        return Judge(judging.evaluator, model, plan, int(model_seeds(judging.seed, "refit", 1)[0]))
+        judging = self.judging
+        plan = plan_splits(judging.resampler, judging.model.metric, self.judged, self.assessment)
+        seed = int(model_seeds(judging.seed, "refit", 1)[0])
+        return Judge(judging.evaluator, judging.model, judging.linear, plan, seed)
 
-    def _selection(self) -> Selection:
-        """The search on all the rows, and then one for each outer fold."""
-        run, dataset, plan = self.run, self.dataset, self.judge.plan if self.judge else None
-        outer = list(zip(plan.splits, plan.folds, strict=True)) if plan else []
-        searches = 1 + len(outer) + self.assessment.permutations + len(self.halves)
-        procedure = make_procedure(run, dataset, self.constraints, searches)
+    def _problems(self) -> list[InnerFolds]:
+        """All the rows, and then each outer fold's training rows."""
+        procedure, dataset = self.procedure, self.dataset
         problems = [procedure.inner_folds(dataset, dataset.usable_rows)]
-        for split, fold in outer:
-            view = fold.view if self.judging is run else None
-            problems.append(procedure.inner_folds(dataset, split.train, view))
-        return Selection(procedure, problems, run.on_progress, history=[])
+        if self.judge:
+            for split, fold in zip(self.judge.plan.splits, self.judge.plan.folds, strict=True):
+                view = fold.view if self.judging is self.run else None
+                problems.append(procedure.inner_folds(dataset, split.train, view))
+        return problems
 
     def select(self) -> None:
-        self.selection.run()
-        self.choices: Sequence[Choice] = [search.choice for search in self.selection.searches]
-        judging, problems = self.judging, self.selection.problems
-        if judging is not self.run and judging.model.shrinks:
-            procedure = replace(self.procedure, model=judging.model, resampler=judging.resampler)
-            problems = [
-                procedure.inner_folds(problem.dataset, problem.rows) for problem in problems
-            ]
-            self.choices = reshrunk(
-                judging.evaluator, judging.model, problems, self.choices, judging.seed
-            )
+        self.selections = select(self.problems, self.procedure, self.monitor)
 
     def assess(self) -> None:
-        run, dataset, (final, *outer) = self.run, self.dataset, self.choices
+        run, dataset, choice = self.run, self.dataset, self.selections[0].choice
+        outer: list[Picks] = []
         if self.judge:
+            final, *outer = self._tuned()
+            self.final = final.chosen
             self.held_out, self.predictions = assess_choices(
                 self.judge,
                 dataset,
@@ -95,53 +94,67 @@ class Study:
                 stream(run.seed, "random subsets"),
                 reporter(run.on_progress, "assessing"),
             )
-        stand_ins, winners = find_stand_ins(dataset, final.chosen.genes), [c.chosen for c in outer]
+        stand_ins, winners = find_stand_ins(dataset, choice.chosen), [c.chosen for c in outer]
         self.columns = column_evidence(dataset, stand_ins, self.judge, winners)
 
-    def permute(self) -> None:
-        procedure = replace(self.procedure, settles=False)
+    def _tuned(self) -> list[Picks]:
+        """For the judge, since the held-out scores and the saved model are its own."""
+        judging, problems = self.judging, self.problems
+        if judging is not self.run and judging.model.tunes_decay:
+            procedure = replace(self.procedure, model=judging.model, resampler=judging.resampler)
+            problems = [procedure.inner_folds(each.dataset, each.rows) for each in problems]
+        space, assessed = self.procedure.space, self.judge is not None
+        return tune(judging, problems, self.selections, space, everything=assessed)
 
-        def top_scores(tables: Sequence[Dataset], on_work: OnWork) -> list[float]:
-            searches = in_waves(
-                procedure, tables, lambda t: procedure.inner_folds(t, t.usable_rows), on_work
+    def permute(self) -> None:
+        procedure = self.procedure
+
+        def scores_of(tables: Sequence[Dataset], on_work: OnWork) -> list[float]:
+            return in_waves(
+                top_scores,
+                procedure,
+                tables,
+                lambda table: procedure.inner_folds(table, table.usable_rows),
+                on_work,
             )
-            return [search.top_score for search in searches]
 
         if self.assessment.permutations:
             self.permutation = permutation_test(
-                top_scores,
+                scores_of,
                 self.dataset,
-                self.selection.searches[0].top_score,
+                scores_of([self.dataset], ignore)[0],
                 self.assessment.permutations,
                 self.run.seed,
                 reporter(self.run.on_progress, "permuting"),
             )
 
     def repeat_on_halves(self) -> None:
-        if self.halves:
-            run, dataset, procedure = self.run, self.dataset, self.procedure
-            searches = in_waves(
-                procedure,
-                self.halves,
-                lambda rows: procedure.inner_folds(dataset, rows),
-                reporter(run.on_progress, "repeating on halves"),
-            )
-            ranked = [s.hints.path[np.isin(s.hints.path, s.genes)].tolist() for s in searches]
-            if procedure.space.costs is not None:
-                # A half with no signal takes the cheapest genes, which is no vote for them.
-                blind = [search.choice.reason == "no signal" for search in searches]
-                ranked = [[] if no else own for no, own in zip(blind, ranked, strict=True)]
-            # Without an adviser there is no elimination, so nothing says which genes are the best.
-            chosen = trimmed(ranked, dataset.gene_count) if procedure.adviser else ranked
-            self.stability = stability_of(dataset, chosen, procedure.space.forced)
+        if not self.halves:
+            return
+        dataset, procedure = self.dataset, self.procedure
+        selections = in_waves(
+            select,
+            procedure,
+            self.halves,
+            lambda rows: procedure.inner_folds(dataset, rows),
+            reporter(self.run.on_progress, "repeating on halves"),
+        )
+        chosen: list[Sequence[int]] = []
+        for choice in (selection.choice for selection in selections):
+            # A half with no signal takes the cheapest features, which is no vote for them.
+            votes = choice.reason != "no signal" or procedure.space.costs is None
+            chosen.append(choice.order[np.isin(choice.order, choice.chosen) & votes].tolist())
+        if procedure.strategy.eliminates:  # Otherwise nothing says which features are the best.
+            chosen = trimmed(chosen, dataset.feature_count)
+        self.stability = stability_of(dataset, chosen, procedure.space.forced)
 
     def refit(self) -> Predictor:
-        """The judge, since the held-out scores are its own."""
         self.run.engine.expected.clear()  # A run that only replayed has no more use for them.
-        model, resampler = self.judging.model, self.judging.resampler
-        chosen = self.choices[0].chosen
-        names = self.dataset.names_of(chosen.genes)
-        return refit(model, resampler, self.judged, self.given, names, chosen.shrinkage)
+        judging = self.judging
+        self.final = self.final or self._tuned()[0].chosen
+        model = judging.linear if self.final.linear and judging.linear else judging.model
+        names, level = self.dataset.names_of(self.final.features), self.final.decay_level
+        return refit(model, judging.resampler, self.judged, self.given, names, level)
 
 
 def _is_assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:

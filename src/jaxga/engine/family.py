@@ -20,7 +20,7 @@ class Training(NamedTuple):
     identities: Int[Array, " width"]
     """Tells the inputs apart, alike in every subset and fold; -1 for padding."""
     seed: UInt32[Array, ""]
-    shrinkage: Float[Array, ""]
+    decay_level: Float[Array, ""]
     """From 0, the model's usual regularisation, to 1, its strongest."""
     units: Float[Array, ""]
     """How many independent rows these are worth."""

@@ -12,7 +12,7 @@ from jaxga.resampling.folds import Fold
 from jaxga.subsets import Subsets
 
 STRONGEST = 3
-"""Of the levels of shrinkage."""
+"""Of the levels of weight decay."""
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,16 @@ class Jobs:
     fold: Int[np.ndarray, " jobs"]
     """Positions among the folds of whatever runs the jobs."""
     seed: UInt32[np.ndarray, " jobs"]
-    shrinkage: Int[np.ndarray, " jobs"]
+    decay_level: Int[np.ndarray, " jobs"]
     """From 0, the model's usual regularisation, to `STRONGEST`."""
 
     @classmethod
     def of(
-        cls, subsets: Subsets, fold: ArrayLike, seed: ArrayLike, shrinkage: ArrayLike = 0
+        cls, subsets: Subsets, fold: ArrayLike, seed: ArrayLike, decay_level: ArrayLike = 0
     ) -> "Jobs":
-        """One subset, fold, seed or shrinkage may stand for those of all the jobs."""
+        """One subset, fold, seed or decay level may stand for those of all the jobs."""
         which, folds, seeds, levels = np.broadcast_arrays(
-            np.arange(len(subsets)), fold, seed, shrinkage
+            np.arange(len(subsets)), fold, seed, decay_level
         )
         return cls(subsets[which], folds.astype(int), seeds.astype(np.uint32), levels.astype(int))
 
@@ -42,7 +42,7 @@ class Jobs:
             self.subsets.take(positions, axis=0),
             self.fold[positions],
             self.seed[positions],
-            self.shrinkage[positions],
+            self.decay_level[positions],
         )
 
 

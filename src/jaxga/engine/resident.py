@@ -2,7 +2,7 @@
 
 Everything lies in one flat array of 32-bit words, the pool, so that a program depends on neither
 the size of the table nor the number of folds. A job is a row of integers: its fold's address in
-the pool, its seed, its shrinkage, and its inputs.
+the pool, its seed, its decay level, and its inputs.
 
 A view is stored once, as each input's identity and then its cells. A fold is a header, followed by
 the positions of its rows in the view, their targets and their weights.
@@ -123,7 +123,7 @@ def job_rows(
     """A chunk of `count` jobs, of which the first are these."""
     chunk = np.full((count, JOB_HEADER + width), PADDING, np.int32)
     real, inputs = chunk[: len(jobs)], inputs[:, :width]
-    real[:, 0], real[:, 1], real[:, 2] = addresses, jobs.seed.view(np.int32), jobs.shrinkage
+    real[:, 0], real[:, 1], real[:, 2] = addresses, jobs.seed.view(np.int32), jobs.decay_level
     real[:, JOB_HEADER : JOB_HEADER + inputs.shape[1]] = inputs
     return chunk
 

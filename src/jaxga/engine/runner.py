@@ -49,7 +49,7 @@ class ChunkRunner:
         self._most_inputs = max(len(view.encoder.column) for view in views)
         self._longest_view = max(views, key=lambda view: len(view.rows))
         self._starts = None
-        if self._most_inputs > folds[0].view.encoder.genes:
+        if self._most_inputs > folds[0].view.encoder.features:
             self._starts = np.array([view.encoder.starts for view in views])
         self._words = sum(map(resident.view_words, views))
         self._words += sum(self._groups[group].layout.words for group in self._group)
@@ -174,7 +174,7 @@ class ChunkRunner:
         return [self._shapes[code] for code in codes.tolist()]
 
     def _spans(self, jobs: Jobs) -> tuple[np.ndarray, np.ndarray]:
-        """Each gene's first input, and how many it has, in the view of its job."""
+        """Each feature's first input, and how many it has, in the view of its job."""
         assert self._starts is not None
         view = self._view[jobs.fold][:, None]
         first = self._starts[view, jobs.subsets]

@@ -31,9 +31,9 @@ class Task(NamedTuple):
     seed: int
 
 
-def task_of(fold: Fold, genes: np.ndarray, seed: int) -> Task:
+def task_of(fold: Fold, features: np.ndarray, seed: int) -> Task:
     """The columns as the user gave them, where the view has those, and otherwise encoded."""
-    view, (inputs,) = fold.view, fold.view.encoder.inputs_of(genes[None])
+    view, (inputs,) = fold.view, fold.view.encoder.inputs_of(features[None])
     if view.source is None:
         x = view.x[inputs].T
         return Task(x[fold.train.at], x[fold.test.at], fold.labels, seed)

@@ -20,7 +20,7 @@ from jaxga.engine.jobs import Method
 from jaxga.errors import JaxgaError
 from jaxga.models.network.fitted import in_blocks
 from jaxga.models.network.settings import NetworkSettings, Schedule, schedule_of
-from jaxga.models.network.xla import STRONGEST_DECAY, decay_of, optimiser
+from jaxga.models.network.xla import decay_of, optimiser
 from jaxga.resampling.folds import Fold, fingerprint
 
 _MODES = {"train": True, "training": True, "is_training": True, "deterministic": False}
@@ -110,7 +110,7 @@ class ModuleLearner:
         schedule, family = self.schedule, self.family
         first, later = jax.random.split(jax.random.key(training.seed))
         solver, rows = family.optimizer or optimiser(schedule), training.x.mT
-        decay = decay_of(schedule, training, STRONGEST_DECAY)
+        decay = decay_of(schedule, training)
 
         def mean_loss(parameters: Any, index: Array) -> Array:
             at, key = (
@@ -178,9 +178,9 @@ class Modules:
         return self
 
     def schedule(self, fold: Fold) -> Schedule:
-        """Its `genes` are the fold's inputs."""
+        """Its `features` are the fold's inputs."""
         inputs = len(fold.view.encoder.column)
-        schedule = schedule_of(self.settings, fold)._replace(genes=inputs)
+        schedule = schedule_of(self.settings, fold)._replace(features=inputs)
         if inputs not in self._sizes:
             self._examine(schedule._replace(batches=1, rows=32, steps=2))
         return schedule
@@ -188,13 +188,13 @@ class Modules:
     def learners(self, schedule: Schedule, inputs: int) -> list[Learner]:
         return [
             ModuleLearner(
-                schedule.genes, schedule, self.identity, self._sizes[schedule.genes], self
+                schedule.features, schedule, self.identity, self._sizes[schedule.features], self
             )
         ]
 
     def _examine(self, schedule: Schedule) -> None:
         learner, rows = (
-            ModuleLearner(schedule.genes, schedule, "", 0, self),
+            ModuleLearner(schedule.features, schedule, "", 0, self),
             np.zeros((1, 32), np.float32),
         )
         x, one = np.zeros((1, learner.width, 32), np.float32), np.float32(1)
@@ -216,15 +216,15 @@ class Modules:
         self._sizes[learner.width] = sum(leaf.size for leaf in jax.tree.leaves(traced.out_info[0]))
         self.identity = self.identity or fingerprint(traced.as_text(), self.settings)
 
-    def fitted(self, fold: Fold, genes: np.ndarray, flat: np.ndarray) -> "FittedModule":
+    def fitted(self, fold: Fold, features: np.ndarray, flat: np.ndarray) -> "FittedModule":
         schedule = self.schedule(fold)
-        learner = ModuleLearner(schedule.genes, schedule, "", 0, self)
+        learner = ModuleLearner(schedule.features, schedule, "", 0, self)
         shapes, tree = jax.tree.flatten(jax.eval_shape(learner.start, jax.random.key(0)))
         parts = np.split(flat, np.cumsum([shape.size for shape in shapes])[:-1])
         leaves = [
             part.reshape(s.shape).astype(s.dtype) for part, s in zip(parts, shapes, strict=True)
         ]
-        (places,) = fold.view.encoder.inputs_of(genes[None])
+        (places,) = fold.view.encoder.inputs_of(features[None])
         return FittedModule(
             self.module,
             jax.tree.unflatten(tree, leaves),

@@ -45,8 +45,8 @@ def accuracies(run: Run, folds: Sequence[Fold], jobs: Jobs) -> Float[np.ndarray,
 
 def all_columns(run: Run, dataset: Dataset) -> tuple[Fold, Jobs]:
     """The baseline: every column, on the fold and with the seed that the GA uses."""
-    (fold,) = run.resampler.inner(dataset, dataset.usable_rows).regular
-    return fold, Jobs.of(whole(dataset.gene_count), 0, model_seeds(run.seed, "inner", 1))
+    (fold,) = run.resampler.inner(dataset, dataset.usable_rows).search
+    return fold, Jobs.of(whole(dataset.feature_count), 0, model_seeds(run.seed, "inner", 1))
 
 
 def table_3(study: Study) -> list[Fit]:
@@ -67,7 +67,7 @@ def table_3(study: Study) -> list[Fit]:
             ]
             splits, seeds = zip(*drawn, strict=True)
             folds = run.resampler.folds(dataset, splits)
-            jobs = Jobs.of(whole(dataset.gene_count), range(len(folds)), seeds)
+            jobs = Jobs.of(whole(dataset.feature_count), range(len(folds)), seeds)
             scores.append(
                 accuracies(study.part(run, number, len(published.TABLE_3) * count), folds, jobs)
             )

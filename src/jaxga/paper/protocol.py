@@ -10,8 +10,8 @@ from jaxga.core.preset import Preset
 from jaxga.models.network.settings import NetworkSettings
 from jaxga.search import operators
 from jaxga.search.archive import Rules
-from jaxga.search.hints import Hints
-from jaxga.search.operators import Odds, Populations
+from jaxga.search.operators import Chances, Populations
+from jaxga.search.prior import Prior
 from jaxga.search.space import Space
 from jaxga.search.strategy import Strategy
 
@@ -24,7 +24,7 @@ class PaperSearch(Strategy):
     generations: int | None = 100
 
     rules: ClassVar[Rules] = Rules()
-    takes_hints: ClassVar[bool] = False
+    eliminates: ClassVar[bool] = False
 
     @property
     def elites(self) -> int:
@@ -34,16 +34,18 @@ class PaperSearch(Strategy):
     def entrants(self) -> int:
         return max(round(0.6 * self.population), 1)
 
-    def first(self, space: Space, hints: Sequence[Hints], rng: np.random.Generator) -> Populations:
+    def first(self, space: Space, priors: Sequence[Prior], rng: np.random.Generator) -> Populations:
         return operators.flip_bits(
-            np.zeros((len(hints), self.population, space.genes), bool), 0.5, rng
+            np.zeros((len(priors), self.population, space.features), bool), 0.5, rng
         )
 
-    def mutate(self, children: Populations, odds: Odds, rng: np.random.Generator) -> Populations:
+    def mutate(
+        self, children: Populations, chances: Chances, rng: np.random.Generator
+    ) -> Populations:
         return operators.flip_bits(children, 1 / children.shape[-1], rng)
 
-    def immigrants(self, space: Space, odds: Odds, rng: np.random.Generator) -> Populations:
-        return np.zeros((len(odds), 0, space.genes), bool)
+    def immigrants(self, space: Space, chances: Chances, rng: np.random.Generator) -> Populations:
+        return np.zeros((len(chances), 0, space.features), bool)
 
 
 PAPER = Preset(

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
-
 from jaxga.assessment.permutation import shuffle_target
 from jaxga.core.constraints import Constraints
 from jaxga.core.evolve import evolve
@@ -73,7 +71,7 @@ def controls(study: Study) -> Controls:
 
 
 def _narrow(study: Study) -> bool:
-    return 2**study.dataset.gene_count - 1 <= MOST_TO_ENUMERATE
+    return 2**study.dataset.feature_count - 1 <= MOST_TO_ENUMERATE
 
 
 def _score_every_subset(study: Study, run: Run, dataset: Dataset) -> None:
@@ -99,8 +97,8 @@ def _run(study: Study, run: Run, dataset: Dataset, setting: Setting) -> GeneticR
 def _baseline(run: Run, dataset: Dataset, options: SearchOptions) -> float:
     """All columns, scored just as the searches score a subset."""
     procedure = make_procedure(run, dataset, Constraints(options))
-    scores = procedure.scores_on([procedure.inner_folds(dataset, dataset.usable_rows)])
-    return float(scores(whole(dataset.gene_count), np.zeros(1, int))[0])
+    scores = procedure.scorer([procedure.inner_folds(dataset, dataset.usable_rows)])
+    return float(scores.means(whole(dataset.feature_count), 0)[0])
 
 
 def _evolve(

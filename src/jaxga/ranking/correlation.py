@@ -82,22 +82,24 @@ class Basis:
         return cls(encoder, inputs)
 
     @property
-    def freedom(self) -> Int[np.ndarray, " genes"]:
-        """Of a gene's filled cells."""
+    def freedom(self) -> Int[np.ndarray, " features"]:
+        """Of a feature's filled cells."""
         return np.maximum(np.diff(self.encoder.starts) - self.gaps - 1, 1)
 
     @property
-    def gaps(self) -> Int[np.ndarray, " genes"]:
-        """How many of a gene's inputs mark empty cells."""
+    def gaps(self) -> Int[np.ndarray, " features"]:
+        """How many of a feature's inputs mark empty cells."""
         return np.add.reduceat(self.encoder.level == GAP, self.encoder.starts[:-1], dtype=int)
 
 
-def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.ndarray, " genes"]:
-    """Each gene's strength with the target. It has a sign where both sides are a single input."""
+def target_correlation(
+    dataset: Dataset, rows: Rows, basis: Basis
+) -> Float[np.ndarray, " features"]:
+    """Each feature's strength with the target. It has a sign where both sides are one input."""
     levels = None if dataset.classes is None else tuple(map(str, dataset.classes))
     values = dataset.target[None].astype(np.float64)
     target = Basis.of(
-        replace(dataset, values=values, names=("",), levels=(levels,), genes=None), rows
+        replace(dataset, values=values, names=("",), levels=(levels,), features=None), rows
     )
     r = (basis.inputs[:-1] @ target.inputs[:-1].T).astype(np.float64)
     starts = basis.encoder.starts
@@ -114,23 +116,23 @@ def target_correlation(dataset: Dataset, rows: Rows, basis: Basis) -> Float[np.n
 
 
 def pair_squares(
-    basis: Basis, genes: Int[np.ndarray, " genes"]
-) -> Callable[[np.ndarray], Float[np.ndarray, "some genes"]]:
-    """A function that gives the squared canonical correlations of some genes with these, summed
+    basis: Basis, features: Int[np.ndarray, " features"]
+) -> Callable[[np.ndarray], Float[np.ndarray, "some features"]]:
+    """A function that gives the squared canonical correlations of some features with these, summed
     for each pair. Both sets are in rising order."""
 
     def gathered(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The genes' inputs, and where each gene's start."""
+        """The features' inputs, and where each feature's start."""
         (inputs,) = basis.encoder.inputs_of(subsets_of([chosen]))
         inputs = inputs[basis.encoder.level[inputs] != GAP]
         return basis.inputs[inputs], np.searchsorted(inputs, basis.encoder.starts[chosen])
 
-    everything, starts = gathered(genes)
+    everything, starts = gathered(features)
 
     def squares_with(some: np.ndarray) -> np.ndarray:
         inputs, own_starts = gathered(some)
         squares = (inputs @ everything.T) ** 2
-        if basis.encoder.genes == len(basis.encoder.column):
+        if basis.encoder.features == len(basis.encoder.column):
             return squares
         return np.add.reduceat(np.add.reduceat(squares, starts, axis=1), own_starts, axis=0)
 
@@ -139,20 +141,20 @@ def pair_squares(
 
 def redundant_with(
     basis: Basis, order: Int[np.ndarray, " ranked"], limit: float
-) -> Int[np.ndarray, " genes"]:
-    """For each gene in `order`, an earlier kept one correlated with it above `limit`, or -1."""
-    twin = np.full(basis.encoder.genes, -1)
-    genes, freedom = np.sort(order), basis.freedom
-    kept: Bool[np.ndarray, " ranked"] = np.zeros(len(genes), bool)
-    squares_with = pair_squares(basis, genes)
+) -> Int[np.ndarray, " features"]:
+    """For each feature in `order`, an earlier kept one correlated with it above `limit`, or -1."""
+    twin = np.full(basis.encoder.features, -1)
+    features, freedom = np.sort(order), basis.freedom
+    kept: Bool[np.ndarray, " ranked"] = np.zeros(len(features), bool)
+    squares_with = pair_squares(basis, features)
     for first in range(0, len(order), _BLOCK):
         block = np.sort(order[first : first + _BLOCK])
         squares = squares_with(block)
-        for gene in order[first : first + _BLOCK]:
-            row = squares[np.searchsorted(block, gene)]
-            row = row * kept / np.minimum(freedom[genes], freedom[gene])
+        for feature in order[first : first + _BLOCK]:
+            row = squares[np.searchsorted(block, feature)]
+            row = row * kept / np.minimum(freedom[features], freedom[feature])
             if row.max() > limit**2:
-                twin[gene] = genes[row.argmax()]
+                twin[feature] = features[row.argmax()]
             else:
-                kept[np.searchsorted(genes, gene)] = True
+                kept[np.searchsorted(features, feature)] = True
     return twin

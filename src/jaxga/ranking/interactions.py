@@ -1,4 +1,4 @@
-"""A second round on the leading genes: pairs and triples whose product follows the target.
+"""A second round on the leading features: pairs and triples whose product follows the target.
 
 A network needs a team of about sixteen to notice three columns that only matter together, and
 covering every triple with such teams is too dear. All the products take a few matrix products.
@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 
 from jaxga.arrays import sample_of
 from jaxga.resampling.folds import Fold
-from jaxga.subsets import Subsets, joined, subsets_of
+from jaxga.subsets import Subsets, subsets_of
 
 MOST_FOR_TRIPLES = 256
 LEADING_FOR_TRIPLES = 64
@@ -24,18 +24,20 @@ _BEST = 3
 _BLOCK = 256
 
 
-def product_leads(fold: Fold, order: Int[np.ndarray, " genes"], covered: bool) -> Subsets:
-    """The best few pairs and triples on the fold's training rows, among the head of `order`."""
+def product_candidates(
+    fold: Fold, order: Int[np.ndarray, " features"], covered: bool
+) -> list[Subsets]:
+    """The best few pairs, and triples, on the fold's training rows, among the head of `order`."""
     rows = sample_of(np.arange(len(fold.train.at)), 1, _MOST_ROWS)
     if len(rows) < _FEWEST_ROWS or len(order) < 3:
-        return subsets_of([])
+        return []
     order = order[: min(LEADING_FOR_PAIRS if covered else MOST_FOR_PAIRS, 4 * len(rows))]
     encoder, contrast = fold.view.encoder, _contrast(fold, rows)
     first, last = encoder.starts[order], encoder.starts[order + 1] - 1
     terms = _terms(*(fold.view.x[inputs][:, fold.train.at[rows]] for inputs in (first, last)))
-    few = len(order) if encoder.genes <= MOST_FOR_TRIPLES else LEADING_FOR_TRIPLES
+    few = len(order) if encoder.features <= MOST_FOR_TRIPLES else LEADING_FOR_TRIPLES
     found = _pairs(terms, contrast), _triples(terms[:few], contrast)
-    return joined([subsets_of(order[each]) for each in found])
+    return [subsets_of(order[each]) for each in found]
 
 
 def _contrast(fold: Fold, rows: np.ndarray) -> Float[np.ndarray, " rows"]:
@@ -50,8 +52,8 @@ def _contrast(fold: Fold, rows: np.ndarray) -> Float[np.ndarray, " rows"]:
     return (contrast / (np.linalg.norm(contrast) or 1)).astype(np.float32)
 
 
-def _terms(first: np.ndarray, last: np.ndarray) -> Float[np.ndarray, "genes 2 rows"]:
-    """Two uncorrelated terms a gene: its first and last input, or its one input and that's size."""
+def _terms(first: np.ndarray, last: np.ndarray) -> Float[np.ndarray, "features 2 rows"]:
+    """Two uncorrelated terms each: the first and last input, or the one input and its size."""
 
     def standard(x: np.ndarray) -> np.ndarray:
         x = x - x.mean(axis=1, keepdims=True)
@@ -67,8 +69,10 @@ def _terms(first: np.ndarray, last: np.ndarray) -> Float[np.ndarray, "genes 2 ro
 
 
 def _strengths(left: np.ndarray, right: np.ndarray) -> Float[np.ndarray, "left right"]:
-    """For each two genes, the summed squares of their terms' products. `right` starts with `left`'s
-    genes, and only those that come later count."""
+    """For each two features, the summed squares of their terms' products.
+
+    `right` starts with the features of `left`, and only those that come later count.
+    """
     rows = left.shape[-1]
     squares = left.reshape(-1, rows) @ right.reshape(-1, rows).T
     squares *= squares
@@ -87,7 +91,7 @@ def _pairs(terms: np.ndarray, contrast: np.ndarray) -> Int[np.ndarray, "best 2"]
 
 
 def _triples(terms: np.ndarray, contrast: np.ndarray) -> Int[np.ndarray, "best 3"]:
-    """Each gene is taken as the middle one, between those before it and those after."""
+    """Each feature is taken as the middle one, between those before it and those after."""
     found, rows = [], terms.shape[-1]
     for middle in range(1, len(terms) - 1):
         sides = terms[:middle], terms[middle + 1 :]
@@ -103,6 +107,6 @@ def _triples(terms: np.ndarray, contrast: np.ndarray) -> Int[np.ndarray, "best 3
 
 
 def _best(found: list, size: int) -> np.ndarray:
-    return np.array([genes for _, *genes in sorted(found, reverse=True)[:_BEST]], int).reshape(
-        -1, size
-    )
+    return np.array(
+        [features for _, *features in sorted(found, reverse=True)[:_BEST]], int
+    ).reshape(-1, size)

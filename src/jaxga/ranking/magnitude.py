@@ -53,7 +53,7 @@ class Magnitudes:
         return magnitude_measure(kernels, self.depth)
 
 
-def by_group(
+def sum_by_feature(
     values: Float[np.ndarray, "jobs inputs"],
     subsets: Subsets,
     encoder: Encoder,
@@ -63,7 +63,7 @@ def by_group(
 
     Padding gets 0.
     """
-    if len(encoder.column) == encoder.genes:
+    if len(encoder.column) == encoder.features:
         return np.where(subsets >= 0, values[:, : subsets.shape[1]] * factors[subsets], 0)
     counts, sums = np.diff(encoder.starts)[subsets[subsets >= 0]], np.zeros(subsets.shape)
     used = (inputs := encoder.inputs_of(subsets)) >= 0
@@ -72,7 +72,7 @@ def by_group(
     return sums
 
 
-def group_magnitudes(
+def feature_magnitudes(
     magnitudes: Float[np.ndarray, "jobs inputs"], subsets: Subsets, encoder: Encoder
 ) -> Float[np.ndarray, "jobs width"]:
     """A text column gets the mean of its levels, by their shares of the rows.
@@ -80,4 +80,4 @@ def group_magnitudes(
     Their sum would grow with the number of levels, whatever those say of the target.
     """
     shares = np.where(encoder.only_centred, encoder.mean, 1).astype(magnitudes.dtype)
-    return by_group(magnitudes, subsets, encoder, shares)
+    return sum_by_feature(magnitudes, subsets, encoder, shares)

@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from jaxga.arrays import firsts
 from jaxga.engine.jobs import Finished, Jobs, Method, Runner
-from jaxga.ranking.magnitude import group_magnitudes
+from jaxga.ranking.magnitude import feature_magnitudes
 from jaxga.ranking.teams import Teams
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.resampling.seeds import model_seeds
@@ -19,10 +19,10 @@ from jaxga.subsets import Subsets, fitted, keys_of, rising, whole
 
 BLOCK_SCOUTS = 4096
 """One call of the GPU kernel, and a few seconds of a processor."""
-LEADS, LEAD_GENES = 12, 6
-_KEPT_GENES = 512
-"""The first block reports on every gene, and a later one on its best."""
-_LEAD_TEAMS = 256
+CANDIDATES, LARGEST_CANDIDATE = 12, 6
+_KEPT_FEATURES = 512
+"""The first block reports on every feature, and a later one on its best."""
+_BEST_TEAMS = 256
 
 logger = logging.getLogger("jaxga")
 
@@ -31,30 +31,32 @@ logger = logging.getLogger("jaxga")
 class Sighting:
     """What some scouts saw. A share of 1 is an even part of a scout's weight."""
 
-    genes: np.ndarray
-    shares: Float[np.ndarray, "2 genes"]
-    """Each gene's second best and best."""
-    leads: Subsets
-    """Genes that stood out together in a team."""
-    strengths: Float[np.ndarray, " leads"]
+    features: np.ndarray
+    shares: Float[np.ndarray, "2 features"]
+    """Each feature's second best and best."""
+    candidates: Subsets
+    """Features that stood out together in a team."""
+    strengths: Float[np.ndarray, " candidates"]
 
     def packed(self) -> np.ndarray:
-        leads = np.column_stack([fitted(self.leads, LEAD_GENES), self.strengths])
-        counts = [len(self.genes), len(leads)]
-        return np.concatenate([counts, self.genes, self.shares.ravel(), leads.ravel()])
+        candidates = np.column_stack([fitted(self.candidates, LARGEST_CANDIDATE), self.strengths])
+        counts = [len(self.features), len(candidates)]
+        return np.concatenate([counts, self.features, self.shares.ravel(), candidates.ravel()])
 
     @classmethod
     def unpacked(cls, values: np.ndarray) -> "Sighting":
-        genes, leads = values[:2].astype(int).tolist()
-        seen = values[2 : 2 + 3 * genes].reshape(3, genes)
-        led = values[2 + 3 * genes :][: leads * (LEAD_GENES + 1)].reshape(leads, LEAD_GENES + 1)
+        features, candidates = values[:2].astype(int).tolist()
+        seen = values[2 : 2 + 3 * features].reshape(3, features)
+        led = values[2 + 3 * features :][: candidates * (LARGEST_CANDIDATE + 1)].reshape(
+            candidates, LARGEST_CANDIDATE + 1
+        )
         return cls(seen[0].astype(int), seen[1:], led[:, :-1].astype(np.int32), led[:, -1])
 
 
-def best_leads(leads: Subsets, strengths: np.ndarray) -> tuple[Subsets, np.ndarray]:
+def best_candidates(candidates: Subsets, strengths: np.ndarray) -> tuple[Subsets, np.ndarray]:
     order = np.argsort(-strengths, kind="stable")
-    order = order[firsts(keys_of(leads[order]))[:LEADS]]
-    return leads[order], strengths[order]
+    order = order[firsts(keys_of(candidates[order]))[:CANDIDATES]]
+    return candidates[order], strengths[order]
 
 
 @dataclass
@@ -119,8 +121,10 @@ class ScoutBlocks:
                 for at, fold, found in zip(
                     some, folds, np.split(self._train(scouts), len(some)), strict=True
                 ):
-                    magnitudes = group_magnitudes(found, teams, self.folds[fold].view.encoder)
-                    sighting = self._pooled(magnitudes, teams, None if block == 0 else _KEPT_GENES)
+                    magnitudes = feature_magnitudes(found, teams, self.folds[fold].view.encoder)
+                    sighting = self._pooled(
+                        magnitudes, teams, None if block == 0 else _KEPT_FEATURES
+                    )
                     yield Finished(np.array([at]), sighting.packed()[None])
 
     def _sample(self, jobs: Jobs) -> Jobs:
@@ -152,31 +156,31 @@ class ScoutBlocks:
         )
 
     def _pooled(self, magnitudes: np.ndarray, teams: Subsets, most: int | None) -> Sighting:
-        genes = self.teams.genes
+        features = self.teams.features
         totals, sizes = magnitudes.sum(axis=1), np.count_nonzero(teams >= 0, axis=1)
         factors = np.divide(sizes, totals, out=np.zeros_like(totals), where=totals > 0)
         shares = magnitudes * factors[:, None]
         shares[factors == 0] = 0
-        two, seen = np.zeros((2, genes + 1), shares.dtype), np.zeros(genes + 1, shares.dtype)
+        two, seen = np.zeros((2, features + 1), shares.dtype), np.zeros(features + 1, shares.dtype)
         shape = -1, self.teams.each_round * teams.shape[1]
         for members, theirs in zip(teams.reshape(shape), shares.reshape(shape), strict=True):
             seen[members] = theirs
             np.maximum(two[0], np.minimum(two[1], seen), out=two[0])
             np.maximum(two[1], seen, out=two[1])
-        kept = np.arange(genes)
-        if most is not None and most < genes:
-            kept = np.argpartition(-two[1, :genes], most)[:most]
-        # One strong gene tops every team that holds it, so it takes two to make a lead.
+        kept = np.arange(features)
+        if most is not None and most < features:
+            kept = np.argpartition(-two[1, :features], most)[:most]
+        # One strong feature tops every team that holds it, so it takes two to make a candidate.
         runner_up = np.sort(shares, axis=1)[:, -2:][:, 0]
-        leading = np.argsort(-runner_up, kind="stable")[:_LEAD_TEAMS]
-        return Sighting(kept, two[:, kept], *_leads(shares[leading], teams[leading]))
+        leading = np.argsort(-runner_up, kind="stable")[:_BEST_TEAMS]
+        return Sighting(kept, two[:, kept], *_candidates(shares[leading], teams[leading]))
 
 
-def _leads(shares: np.ndarray, teams: Subsets) -> tuple[Subsets, np.ndarray]:
-    """Of each team, the two to six genes that are over half-way from an even share to its best."""
-    best = np.argsort(-shares, axis=1, kind="stable")[:, :LEAD_GENES]
-    shares, genes = (np.take_along_axis(array, best, axis=1) for array in (shares, teams))
+def _candidates(shares: np.ndarray, teams: Subsets) -> tuple[Subsets, np.ndarray]:
+    """Of each team, the two to six features over half-way from an even share to its best."""
+    best = np.argsort(-shares, axis=1, kind="stable")[:, :LARGEST_CANDIDATE]
+    shares, features = (np.take_along_axis(array, best, axis=1) for array in (shares, teams))
     leading = shares > (1 + shares[:, :1]) / 2
     leading[:, :2] = True
     strengths = shares.min(axis=1, where=leading, initial=np.inf)
-    return best_leads(rising(np.where(leading, genes, -1)), strengths)
+    return best_candidates(rising(np.where(leading, features, -1)), strengths)

@@ -15,8 +15,8 @@ _ROWS = 2000
 _BLOCK = 256
 
 
-def find_stand_ins(dataset: Dataset, genes: Sequence[int]) -> dict[int, list[int]]:
-    """For each of these genes, those outside them that are close to it, the closest first."""
+def find_stand_ins(dataset: Dataset, features: Sequence[int]) -> dict[int, list[int]]:
+    """For each of these features, those outside them that are close to it, the closest first."""
     rows = sample_of(dataset.usable_rows, len(dataset.names), _ROWS)
     values = dataset.values.take(rows, axis=1)
     for cells, levels in zip(values, dataset.levels, strict=True):
@@ -27,14 +27,14 @@ def find_stand_ins(dataset: Dataset, genes: Sequence[int]) -> dict[int, list[int
             cells[order] = np.where(np.isnan(rising), np.nan, ranks)
     ranked = replace(dataset, values=values, target=dataset.target[rows], weights=None)
     basis, found = Basis.of(ranked, np.arange(len(rows))), {}
-    others = np.setdiff1d(np.arange(dataset.gene_count), genes)
+    others = np.setdiff1d(np.arange(dataset.feature_count), features)
     if not len(others):
-        return {gene: [] for gene in genes}
+        return {feature: [] for feature in features}
     squares_with = pair_squares(basis, others)
-    for first in range(0, len(genes), _BLOCK):
-        block = np.array(genes[first : first + _BLOCK])
-        for gene, squares in zip(block.tolist(), squares_with(block), strict=True):
-            # A stand-in must say most of what the gene says, not just the other way round.
-            (close,) = np.nonzero(squares / basis.freedom[gene] >= CLOSE**2)
-            found[gene] = others[close[np.argsort(-squares[close], kind="stable")]].tolist()
+    for first in range(0, len(features), _BLOCK):
+        block = np.array(features[first : first + _BLOCK])
+        for feature, squares in zip(block.tolist(), squares_with(block), strict=True):
+            # A stand-in must say most of what the feature says, not just the other way round.
+            (close,) = np.nonzero(squares / basis.freedom[feature] >= CLOSE**2)
+            found[feature] = others[close[np.argsort(-squares[close], kind="stable")]].tolist()
     return found

@@ -1,7 +1,7 @@
-"""Dealing genes into teams so that pairs meet evenly, and not by chance.
+"""Dealing features into teams so that pairs meet evenly, and not by chance.
 
-The genes lie in a grid with a prime number of columns. A team takes one gene from each row, along
-a line of some slope that wraps round. Two genes in different rows lie on exactly one line, so a
+The features lie in a grid with a prime number of columns. A team takes one feature from each row,
+along a line that wraps round. Two features in different rows lie on exactly one line, so a
 *pass* through all the slopes has them meet exactly once. Each pass shuffles the grid anew.
 """
 
@@ -15,24 +15,26 @@ from jaxga.resampling.seeds import stream
 from jaxga.subsets import Subsets
 
 WIDTH = 64
-"""The most genes in a team."""
+"""The most features in a team."""
 _FEWEST_ROUNDS = 4
 _ONE_TEAM = 8
 
 
 @dataclass(frozen=True)
 class Teams:
-    """In each round, every gene is in one team."""
+    """In each round, every feature is in one team."""
 
-    genes: int
+    features: int
     each_round: int
     rounds: int
 
     @classmethod
-    def covering(cls, genes: int, share: float, most: float = math.inf) -> "Teams":
+    def covering(cls, features: int, share: float, most: float = math.inf) -> "Teams":
         """The fewest rounds that cover this share of the pairs, or that `most` teams allow."""
-        each_round = 1 if genes <= _ONE_TEAM else _next_prime(max(math.ceil(genes / WIDTH), 2))
-        teams = cls(genes, each_round, _FEWEST_ROUNDS)
+        each_round = (
+            1 if features <= _ONE_TEAM else _next_prime(max(math.ceil(features / WIDTH), 2))
+        )
+        teams = cls(features, each_round, _FEWEST_ROUNDS)
         while teams.coverage < share and teams.count + each_round <= most:
             teams = replace(teams, rounds=teams.rounds + 1)
         return teams
@@ -43,20 +45,20 @@ class Teams:
 
     @property
     def width(self) -> int:
-        return math.ceil(self.genes / self.each_round)
+        return math.ceil(self.features / self.each_round)
 
     @property
     def coverage(self) -> float:
-        """The expected share of pairs that meet twice, as a gene's two best teams count."""
+        """The expected share of pairs that meet twice, as a feature's two best teams count."""
         if self.each_round == 1:
             return 1.0
-        # Genes in rows that lie a multiple of the prime apart meet always or never.
+        # Features in rows that lie a multiple of the prime apart meet always or never.
         prime, (passes, extra) = self.each_round, divmod(self.rounds, self.each_round)
-        in_row = np.minimum(self.genes - prime * np.arange(self.width), prime)
+        in_row = np.minimum(self.features - prime * np.arange(self.width), prime)
         alike = np.bincount(np.arange(self.width) % prime, in_row)
-        stacked = np.bincount(np.arange(self.genes) % prime**2)
+        stacked = np.bincount(np.arange(self.features) % prime**2)
         parallel, always = (
-            float((counts * (counts - 1)).sum()) / (self.genes * (self.genes - 1))
+            float((counts * (counts - 1)).sum()) / (self.features * (self.features - 1))
             for counts in (alike, stacked)
         )
         hit, miss = 1 - parallel, parallel - always
@@ -67,11 +69,11 @@ class Teams:
         return max(1 - miss**passes * none_last - once, 0.0)
 
     def deal(self, rounds: range, seed: int) -> Subsets:
-        """The teams of these rounds. A team's genes are in no order, and any padding is last."""
+        """The teams of these rounds. A team's features are in no order, and any padding is last."""
         prime, rows, parts = self.each_round, np.arange(self.width), []
         for number in range(rounds.start // prime, (rounds.stop - 1) // prime + 1):
             grid = np.full(self.width * prime, -1, np.int32)
-            grid[: self.genes] = stream(seed, "scouts", number).permutation(self.genes)
+            grid[: self.features] = stream(seed, "scouts", number).permutation(self.features)
             twice = np.tile(grid.reshape(self.width, prime), 2)
             lines = np.lib.stride_tricks.sliding_window_view(twice, prime, axis=1)
             first = number * prime

@@ -24,7 +24,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
-    """One entry for each input. The inputs of a gene are adjacent, and start at `starts[gene]`."""
+    """One entry for each input. A feature's inputs are adjacent, from `starts[feature]` on."""
 
     column: Int[np.ndarray, " inputs"]
     level: Int[np.ndarray, " inputs"]
@@ -37,11 +37,16 @@ class Encoder:
     """Inputs are centred and multiplied by this, unless it is None."""
     fences: Float[np.ndarray, "2 inputs"]
     """Cells are first brought within these, so that one typing error cannot wreck a model."""
-    starts: Int[np.ndarray, " genes+1"]
+    starts: Int[np.ndarray, " features+1"]
 
     @property
-    def genes(self) -> int:
+    def features(self) -> int:
         return len(self.starts) - 1
+
+    @cached_property
+    def feature(self) -> Int[np.ndarray, " inputs"]:
+        """The feature of each input."""
+        return np.arange(self.features).repeat(np.diff(self.starts))
 
     @cached_property
     def identities(self) -> Int[np.ndarray, " inputs"]:
@@ -65,7 +70,7 @@ class Encoder:
         return np.where(self.only_centred, shares * (1 - shares), self.factor > 0)
 
     def inputs_of(self, subsets: Subsets) -> Subsets:
-        if len(self.column) == self.genes:
+        if len(self.column) == self.features:
             return subsets
         return spans(self.starts[subsets], np.where(subsets < 0, 0, np.diff(self.starts)[subsets]))
 
@@ -121,17 +126,19 @@ def fit_encoder(
     indicator = (np.bincount(column, level >= 0)[column] > 1) & (level >= 0)
     spread[indicator] = np.sqrt(mean[indicator]) if whiten else 1.0
     factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
-    starts = np.searchsorted(dataset.gene_of_column[column], np.arange(dataset.gene_count + 1))
+    starts = np.searchsorted(
+        dataset.feature_of_column[column], np.arange(dataset.feature_count + 1)
+    )
     return Encoder(column, level, form, mean, factor if scale else None, fences, starts)
 
 
 def _inputs(
     dataset: Dataset, rows: np.ndarray, gaps: bool, shapes: Shapes
 ) -> tuple[np.ndarray, ...]:
-    """Each input's column, level and form, in the order of the genes."""
+    """Each input's column, level and form, in the order of the features."""
     inputs: list[tuple[int, int, float, float]] = []
     holed = np.isnan(dataset.values.min(axis=1)) if gaps else np.zeros(len(dataset.names), bool)
-    for column in np.argsort(dataset.gene_of_column, kind="stable").tolist():
+    for column in np.argsort(dataset.feature_of_column, kind="stable").tolist():
         if holed[column] and np.isnan(dataset.values[column, rows]).sum() >= _FEWEST_GAPS:
             inputs.append((column, GAP, 0, 0))
         if dataset.levels[column] is None:

@@ -123,6 +123,28 @@ class Labels:
         spread = np.sqrt(np.average((self.train.target - centre) ** 2, weights=self.train.weights))
         return float(centre), float(spread) or 1.0
 
+    def as_numbers(self, target: np.ndarray) -> Float[np.ndarray, "rows outputs"]:
+        """An indicator for each class, or the standardised value."""
+        if self.classes is not None:
+            return np.eye(len(self.classes))[target]
+        centre, spread = self.target_scale
+        return (target[:, None] - centre) / spread
+
+    @cached_property
+    def mean_answer(self) -> Float[np.ndarray, " outputs"]:
+        """The mean of `as_numbers` on the training rows."""
+        if self.classes is None:
+            return np.zeros(1)
+        totals = np.bincount(self.train.target, self.train.weights, len(self.classes))
+        return totals / totals.sum()
+
+    def output_scale(self, balanced: bool) -> Float[np.ndarray, " outputs"]:
+        """Where `balanced`, what gives every class the same say in a squared error."""
+        shares = self.mean_answer
+        if self.classes is None or not balanced:
+            return np.ones(len(shares))
+        return 1 / np.sqrt(np.where(shares > 0, shares, 1))
+
 
 @dataclass(frozen=True, eq=False)
 class Fold(Labels):
@@ -131,6 +153,12 @@ class Fold(Labels):
     """The most training rows among its sibling folds, which so share one compiled shape."""
     independence: float = 1.0
     """The share of the training rows that count as independent evidence about the target."""
+
+    @cached_property
+    def units(self) -> float:
+        """How many independent rows of equal weight the training rows are worth."""
+        weights = self.train.weights / self.train.weights.max()
+        return float(self.independence * weights.sum() ** 2 / (weights**2).sum())
 
     def test_inputs(self, subsets: Subsets) -> list[Float[np.ndarray, "rows inputs"]]:
         chosen = self.view.encoder.inputs_of(subsets)

@@ -16,7 +16,7 @@ from jaxga.resampling.splits import Rows, Split, draw_folds, draw_holdout, thin
 from jaxga.tables.dataset import Dataset
 
 INNER_FOLDS = 3
-FRESH_REPEATS = 3
+VALIDATION_FOLDS = 5
 SEARCH_ROWS = 20_000
 """A search samples a taller table down to this. Its winner is refitted and judged on all rows."""
 
@@ -27,21 +27,16 @@ class InnerFolds(NamedTuple):
     dataset: Dataset
     """With the weights that go with `rows`."""
     rows: Rows
-    regular: list[Fold]
-    """These score every subset."""
-    fresh: list[Fold]
-    """These score the finalists."""
+    search: list[Fold]
+    """These give each subset its search score."""
+    validation: list[Fold]
+    """These compare the sizes, and test what the search found."""
     unsampled: int
     """How many rows there were before any sample was taken."""
     skipped: int = 0
-    """How many regular folds could not be used, such as those with one class."""
+    """How many search folds could not be used, such as those with one class."""
     pooled: bool = False
-    """Whether the regular folds give one score together, from all their predictions."""
-
-    @property
-    def counts(self) -> tuple[int, int]:
-        """How many regular and fresh scores a subset can have."""
-        return 1 if self.pooled else len(self.regular), len(self.fresh)
+    """Whether the search folds give one score together, from all their predictions."""
 
 
 @dataclass(frozen=True)
@@ -86,26 +81,29 @@ class Resampler:
             (dataset, rows), view = self.sample(dataset, rows), None
         rng, learn_from = stream(self.seed, "inner"), rows
         if isinstance(self.cv, int):
-            regular = draw_folds(dataset, rows, self.cv, rng)
-            fresh = [
-                s for _ in range(FRESH_REPEATS) for s in draw_folds(dataset, rows, self.cv, rng)
-            ]
+            search = draw_folds(dataset, rows, self.cv, rng)
+            validation = search
+            with suppress(JaxgaError):  # A series may have too few distinct times for so many.
+                validation = draw_folds(dataset, rows, VALIDATION_FOLDS, rng)
         elif isinstance(self.cv, float):
-            regular, fresh = [draw_holdout(replace(dataset, groups=None), rows, self.cv, rng)], []
+            search, validation = (
+                [draw_holdout(replace(dataset, groups=None), rows, self.cv, rng)],
+                [],
+            )
             # The paper's single split is the only one there is, so its test rows teach nothing.
-            learn_from, view = regular[0].train, None
+            learn_from, view = search[0].train, None
         else:
-            regular = fresh = own_splits(dataset, rows, self.cv, rng)[0]
-            if len(regular) == 1:  # Only several scores show how much a score can vary.
+            search = validation = own_splits(dataset, rows, self.cv, rng)[0]
+            if len(search) == 1:  # Only several scores show how much a score can vary.
                 with suppress(JaxgaError):
                     parts = draw_folds(
-                        replace(dataset, order=None), regular[0].test, INNER_FOLDS, rng
+                        replace(dataset, order=None), search[0].test, INNER_FOLDS, rng
                     )
-                    fresh = [Split(regular[0].train, part.test) for part in parts]
+                    validation = [Split(search[0].train, part.test) for part in parts]
         folds = make_folds(
-            dataset, view or self.view(dataset, learn_from, rows), [*regular, *fresh]
+            dataset, view or self.view(dataset, learn_from, rows), [*search, *validation]
         )
-        return InnerFolds(dataset, rows, folds[: len(regular)], folds[len(regular) :], unsampled)
+        return InnerFolds(dataset, rows, folds[: len(search)], folds[len(search) :], unsampled)
 
 
 def own_splits(

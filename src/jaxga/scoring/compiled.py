@@ -1,7 +1,8 @@
 """Scores and predictions from a family of models that the engine trains."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -84,6 +85,10 @@ class CompiledScores:
     gives_probabilities: bool = True
 
     @property
+    def balanced(self) -> bool:
+        return self.family.balanced
+
+    @property
     def in_place(self) -> bool:
         return self.family.in_place
 
@@ -91,15 +96,11 @@ class CompiledScores:
     def predicting(self) -> CompiledPredictions:
         return CompiledPredictions(self.engine, self.family)
 
-    @property
-    def judging(self) -> CompiledPredictions:
-        return CompiledPredictions(self.engine, self.family.for_few())
+    def for_few(self) -> Self:
+        return replace(self, family=self.family.for_few())
 
-    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
-        if not self.metric.custom:
-            return None
-        raised = getattr(self.metric, "failures", None)
-        return f"The scorer raised {raised[0]}." if raised else "The scorer gave no number."
+    def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
+        return self.metric.failure
 
     def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
         engine, family, metric = self.engine, self.family, self.metric
@@ -108,9 +109,9 @@ class CompiledScores:
         return ChunkRunner(engine, family, Score(metric.name, metric.positive), folds, expected)
 
     def _one(
-        self, readout: Readout, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int
+        self, readout: Readout, fold: Fold, features: np.ndarray, seed: int, decay_level: int
     ) -> np.ndarray:
         runner = ChunkRunner(self.engine, self.family.for_few(), readout, [fold], 1)
-        runner.prepare(job := Jobs.of(subsets_of([genes]), 0, seed, shrinkage))
+        runner.prepare(job := Jobs.of(subsets_of([features]), 0, seed, decay_level))
         (trained,) = runner.run(job)
         return trained.values

@@ -53,7 +53,7 @@ class EstimatorModel:
     metric: Metric
     n_jobs: int = -1
     work: Work = _score
-    shrinks: bool = False
+    tunes_decay: bool = False
     in_place: bool = False
 
     def __post_init__(self) -> None:
@@ -79,9 +79,12 @@ class EstimatorModel:
     def predicting(self) -> "EstimatorModel":
         return replace(self, work=_predict)
 
+    def for_few(self) -> "EstimatorModel":
+        return self
+
     @property
-    def judging(self) -> "EstimatorModel":
-        return self.predicting
+    def balanced(self) -> bool:
+        return self.recipe.balanced
 
     @property
     def own(self) -> bool:
@@ -92,8 +95,10 @@ class EstimatorModel:
         return hasattr(self.recipe.estimator, "predict_proba")
 
     def wants_given_columns(self, given: Fold, encoded: Fold) -> bool:
-        genes = np.arange(given.view.encoder.genes)
-        return self.recipe.wants_given_columns(task_of(given, genes, 0), task_of(encoded, genes, 0))
+        features = np.arange(given.view.encoder.features)
+        return self.recipe.wants_given_columns(
+            task_of(given, features, 0), task_of(encoded, features, 0)
+        )
 
     def runner(self, folds: Sequence[Fold], expected: int) -> "_JoblibRunner":
         return _JoblibRunner(self, folds, self.identity)
@@ -109,21 +114,23 @@ class EstimatorModel:
         )
         return padded.reshape(len(results), -1, outputs).mT
 
-    def refit(self, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int) -> FittedEstimator:
-        task = task_of(fold, genes, seed)
+    def refit(
+        self, fold: Fold, features: np.ndarray, seed: int, decay_level: int
+    ) -> FittedEstimator:
+        task = task_of(fold, features, seed)
         return self.recipe.fit(task.train, task.fold, seed)
 
-    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
+    def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
         """The failure may have been stored long ago, so the job is done again."""
-        ((_, cause),) = _each(_score, self.recipe, self.metric, [task_of(fold, genes, seed)])
+        ((_, cause),) = _each(_score, self.recipe, self.metric, [task_of(fold, features, seed)])
         given = fold.view.source is not None or not fold.view.encoder.scales
         advice = "" if given else " Its inputs are standardised, unless scaling is turned off."
         return (f"It raised {cause}." if cause else "Its score was not a number.") + advice
 
     def run(self, folds: Sequence[Fold], jobs: Jobs) -> Iterator[Finished]:
         def task(job: int) -> Task:
-            genes = jobs.subsets[job]
-            return task_of(folds[jobs.fold[job]], genes[genes >= 0], int(jobs.seed[job]))
+            features = jobs.subsets[job]
+            return task_of(folds[jobs.fold[job]], features[features >= 0], int(jobs.seed[job]))
 
         start, workers = 0, effective_n_jobs(self.n_jobs)
         with (

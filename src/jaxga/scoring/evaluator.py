@@ -38,11 +38,16 @@ class Fitted(Protocol):
 class ScoringModel(Model, Protocol):
     """A model whose result is a score."""
 
-    metric: Metric
+    @property
+    def metric(self) -> Metric: ...
 
     @property
-    def shrinks(self) -> bool:
-        """Whether it heeds a job's shrinkage."""
+    def balanced(self) -> bool:
+        """Whether it is trained with the same weight for every class."""
+
+    @property
+    def tunes_decay(self) -> bool:
+        """Whether it heeds a job's decay level."""
 
     @property
     def gives_probabilities(self) -> bool: ...
@@ -51,17 +56,16 @@ class ScoringModel(Model, Protocol):
     def predicting(self) -> Predicting: ...
 
     @property
-    def judging(self) -> Predicting:
-        """Likewise, for the few jobs of an assessment."""
-
-    @property
     def in_place(self) -> bool:
         """Whether it needs the columns that were not chosen too, to hold their places."""
 
-    def refit(self, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int) -> Fitted:
-        """A model that takes the inputs of these genes."""
+    def for_few(self) -> "ScoringModel":
+        """The same model, in programs that suit a few jobs of many sizes."""
 
-    def failure(self, fold: Fold, genes: np.ndarray, seed: int) -> str | None:
+    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> Fitted:
+        """A model that takes the inputs of these features."""
+
+    def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
         """Why this job has no score. None if the model merely diverged."""
 
 
@@ -84,20 +88,20 @@ class Evaluator:
     methods: set[Method] = field(default_factory=set)
 
     def on(
-        self, model: Model, folds: Sequence[Fold], expected: int, shelf: str = ""
+        self, model: Model, folds: Sequence[Fold], expected: int, namespace: str = ""
     ) -> "Evaluation":
         """`expected` is how many jobs a request usually holds, by the settings alone.
 
-        A `shelf` is stored apart, so that many short results are not padded to a few long ones.
+        A `namespace` is stored apart, so that many short results are not padded to a few long ones.
         """
-        return Evaluation(self, model.runner(folds, expected), shelf)
+        return Evaluation(self, model.runner(folds, expected), namespace)
 
 
 class Evaluation:
     """One model on some folds, which stay on the device for as long as this object lives."""
 
-    def __init__(self, evaluator: Evaluator, runner: Runner, shelf: str) -> None:
-        self.evaluator, self.runner, self.shelf = evaluator, runner, shelf
+    def __init__(self, evaluator: Evaluator, runner: Runner, namespace: str) -> None:
+        self.evaluator, self.runner, self.namespace = evaluator, runner, namespace
         self.counted = True
         """Whether what trains these jobs is among the run's `methods`."""
         self._fold_keys = np.array([int(f.fingerprint[:16], 16) for f in runner.folds], np.uint64)
@@ -127,10 +131,10 @@ class Evaluation:
 
     @property
     def _context(self) -> str:
-        return f"{source_fingerprint()} {self.runner.identity}{self.shelf}"
+        return f"{source_fingerprint()} {self.runner.identity}{self.namespace}"
 
     def _keys(self, jobs: Jobs) -> Keys:
-        variant = jobs.seed + (jobs.shrinkage.astype(np.uint64) << np.uint64(32))
+        variant = jobs.seed + (jobs.decay_level.astype(np.uint64) << np.uint64(32))
         return keys_of(jobs.subsets) + mixed(self._fold_keys[jobs.fold] + variant)
 
     def _stored(self, context: str, keys: Keys) -> tuple[Results, np.ndarray]:

@@ -1,7 +1,6 @@
 """The scores that searches ask for: on one fold, or pooled over all of a search's folds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from jaxtyping import Float
@@ -20,7 +19,7 @@ _POOLED_JOBS = 1 << 16
 
 
 class InnerScores:
-    """Folds are numbered through the problems in turn. A pooled problem has a single number."""
+    """A model on the search folds of some problems. A pooled problem counts as having one fold."""
 
     def __init__(
         self,
@@ -30,58 +29,68 @@ class InnerScores:
         expected: int,
         seed: int,
     ) -> None:
-        self.model = model
-        by_problem = [[*problem.regular, *problem.fresh] for problem in problems]
-        folds, seeds = (
-            [f for own in by_problem for f in own],
-            model_seeds(seed, "inner", max(map(len, by_problem))),
-        )
-        self._seeds = np.concatenate([seeds[: len(own)] for own in by_problem])
-        starts = np.cumsum([0, *map(len, by_problem)])
-        # A pooled problem's number stands for its first fold.
-        self._fold = np.concatenate(
-            [
-                start + np.r_[: p.counts[0], len(p.regular) + np.arange(len(p.fresh))]
-                for start, p in zip(starts, problems, strict=False)
-            ]
-        )
-        self._pools = {
-            int(s): p.regular for s, p in zip(starts, problems, strict=False) if p.pooled
-        }
+        self.model, self.problems = model, problems
+        self.folds = [1 if problem.pooled else len(problem.search) for problem in problems]
+        counts = [len(problem.search) for problem in problems]
+        seeds = model_seeds(seed, "inner", max(counts))
+        self._seeds = np.concatenate([seeds[:count] for count in counts])
+        self._first_fold = np.cumsum([0, *counts])
+        self._pooled = np.array([problem.pooled for problem in problems])
+        folds = [fold for problem in problems for fold in problem.search]
         self._scores = evaluator.on(model, folds, expected)
-        self._predictions = (
-            evaluator.on(model.predicting, folds, expected, "pooled") if self._pools else None
-        )
+        self._predictions = None
+        if self._pooled.any():
+            self._predictions = evaluator.on(model.predicting, folds, expected, "pooled")
         self.runner = (self._predictions or self._scores).runner
 
-    def jobs(self, subsets: Subsets, numbers: np.ndarray, shrinkage: ArrayLike = 0) -> Jobs:
-        fold = self._fold[numbers]
-        return Jobs.of(subsets, fold, self._seeds[fold], shrinkage)
+    @property
+    def batch(self) -> int:
+        return self.runner.batch
 
     def __call__(
         self,
         subsets: Subsets,
-        numbers: np.ndarray,
-        shrinkage: ArrayLike = 0,
+        problem: np.ndarray,
+        fold: np.ndarray,
         on_work: OnWork = ignore,
+        decay_level: ArrayLike = 0,
     ) -> Float[np.ndarray, " subsets"]:
-        jobs = self.jobs(subsets, numbers, shrinkage)
-        if not self._pools:
+        """Each subset's score on that fold of that problem."""
+        number = self._first_fold[problem] + fold
+        jobs = Jobs.of(subsets, number, self._seeds[number], decay_level)
+        if not self._predictions:
             return self._scores.scores(jobs, on_work)
-        scores, alone = np.empty(len(jobs)), np.flatnonzero(~np.isin(jobs.fold, list(self._pools)))
+        scores, (alone,) = np.empty(len(jobs)), np.nonzero(~self._pooled[problem])
         scores[alone] = self._scores.scores(jobs[alone], on_work)
-        for first, folds in self._pools.items():
-            own, step = np.flatnonzero(jobs.fold == first), max(_POOLED_JOBS // len(folds), 1)
+        for index in np.flatnonzero(self._pooled).tolist():
+            own = np.flatnonzero(problem == index)
+            step = max(_POOLED_JOBS // len(self.problems[index].search), 1)
             for some in (own[start : start + step] for start in range(0, len(own), step)):
-                scores[some] = self._pooled(jobs[some], first, on_work)
+                scores[some] = self._pooled_scores(jobs[some], index, on_work)
         return scores
 
-    def _pooled(self, asked: Jobs, first: int, on_work: OnWork) -> np.ndarray:
+    def means(
+        self, subsets: Subsets, problem: ArrayLike, decay_level: ArrayLike = 0
+    ) -> Float[np.ndarray, " subsets"]:
+        """Each subset's search score: its mean over the folds of its problem."""
+        row, problems, levels = np.broadcast_arrays(np.arange(len(subsets)), problem, decay_level)
+        counts = np.array(self.folds)[problems]
+        row, starts = row.repeat(counts), counts.cumsum() - counts
+        fold = np.arange(len(row)) - starts[row]
+        scores = self(subsets[row], problems[row], fold, decay_level=levels[row])
+        return np.add.reduceat(scores, starts) / counts
+
+    def failure(self, problem: int, features: np.ndarray) -> str | None:
+        """Why the model has no score for this subset. None if it merely diverged."""
+        seed = int(self._seeds[self._first_fold[problem]])
+        return self.model.failure(self.problems[problem].search[0], features, seed)
+
+    def _pooled_scores(self, asked: Jobs, problem: int, on_work: OnWork) -> np.ndarray:
         assert self._predictions
-        folds = self._pools[first]
-        fold = np.arange(first, first + len(folds)).repeat(len(asked))
-        jobs = asked[np.tile(np.arange(len(asked)), len(folds))]
-        jobs = replace(jobs, fold=fold, seed=self._seeds[fold])
+        folds = self.problems[problem].search
+        each = asked[np.tile(np.arange(len(asked)), len(folds))]
+        number = each.fold + np.arange(len(folds)).repeat(len(asked))
+        jobs = Jobs.of(each.subsets, number, self._seeds[number], each.decay_level)
         results = np.split(self._predictions.results(jobs, on_work), len(folds))
         outputs = [self.model.predicting.read(*pair) for pair in zip(results, folds, strict=True)]
         return self.model.metric.on_fold(np.concatenate(outputs, axis=-1), pooled(folds))

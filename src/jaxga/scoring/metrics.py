@@ -47,6 +47,11 @@ class Metric:
     def identity(self) -> str:
         return f"{self.name} {self.positive}"
 
+    @property
+    def failure(self) -> str | None:
+        """Why it gave no score, if that is its own doing."""
+        return None
+
     def on_fold(
         self, outputs: Outputs, fold: Labels, inputs: Sequence[np.ndarray] | None = None
     ) -> Float[np.ndarray, " jobs"]:

@@ -14,10 +14,10 @@ class ModuleModel(CompiledScores):
     family: Modules
 
     @property
-    def shrinks(self) -> bool:
+    def tunes_decay(self) -> bool:
         return self.family.optimizer is None and self.family.settings.weight_decay is None
 
-    def refit(self, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int) -> FittedModule:
+    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> FittedModule:
         return self.family.fitted(
-            fold, genes, self._one(Parameters(), fold, genes, seed, shrinkage)[0]
+            fold, features, self._one(Parameters(), fold, features, seed, decay_level)[0]
         )

@@ -15,12 +15,12 @@ class NetworkModel(CompiledScores):
     family: Networks
 
     @property
-    def shrinks(self) -> bool:
+    def tunes_decay(self) -> bool:
         return self.family.settings.weight_decay is None
 
-    def refit(self, fold: Fold, genes: np.ndarray, seed: int, shrinkage: int) -> FittedNetwork:
+    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> FittedNetwork:
         later = (*self.family.settings.hidden, self.family.schedule(fold).outputs)
         sizes, parameters, _ = Weights.read(
-            self._one(Weights(), fold, genes, seed, shrinkage), later
+            self._one(Weights(), fold, features, seed, decay_level), later
         )
         return FittedNetwork(parameters[0].copy(), sizes, *fold.target_scale)

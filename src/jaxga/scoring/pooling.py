@@ -50,15 +50,17 @@ def perfect_score(metric: Metric, folds: Sequence[Labels]) -> float:
 
 def usable_folds(metric: Metric, folds: InnerFolds) -> InnerFolds:
     """Without those that cannot be trained; and pooled, if some of the rest cannot be scored."""
-    regular = [fold for fold in folds.regular if trainable(fold)]
-    if not can_score(metric, regular):
+    search = [fold for fold in folds.search if trainable(fold)]
+    if not can_score(metric, search):
         raise JaxgaError(
             f"No fold can be scored by {metric.name}: each lacks a class, or "
             "variation in the target, on one side. Use other splits or another metric."
         )
-    pool = not all(scorable(metric, fold) for fold in regular)
+    pool = not all(scorable(metric, fold) for fold in search)
     if pool and metric.custom:  # A scorer that needs the model itself can only take fold by fold.
-        pool = bool(np.isfinite(perfect_score(metric, regular)))
-    fresh = [f for f in folds.fresh if trainable(f) and scorable(metric, f)]
-    skipped = len(folds.regular) - len(regular)
-    return folds._replace(regular=regular, fresh=fresh, skipped=skipped, pooled=pool)
+        pool = bool(np.isfinite(perfect_score(metric, search)))
+    validation = [f for f in folds.validation if trainable(f) and scorable(metric, f)]
+    skipped = len(folds.search) - len(search)
+    return folds._replace(
+        search=search, validation=validation or search, skipped=skipped, pooled=pool
+    )

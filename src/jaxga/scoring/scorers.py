@@ -77,6 +77,13 @@ class ScorerMetric(Metric):
             return object_identity(self.scorer)
         return f"{self.name} {self.positive} {sklearn.__version__}"
 
+    @property
+    def failure(self) -> str | None:
+        if not self.custom:
+            return None
+        raised = self.failures
+        return f"The scorer raised {raised[0]}." if raised else "The scorer gave no number."
+
     def on_rows(self, outputs: Outputs, fold: Labels, inputs: Any = None) -> np.ndarray:
         test, classes, scores = fold.test, fold.classes, []
         if not self.custom:

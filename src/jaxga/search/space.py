@@ -1,4 +1,4 @@
-"""The subsets that a search may try: the size limits, the budget, and the kept genes."""
+"""The subsets that a search may try: the size limits, the budget, and the kept features."""
 
 import math
 from dataclasses import dataclass
@@ -15,58 +15,61 @@ from jaxga.subsets import Masks, Subsets, joined, mask_sizes, rising, sizes_of
 _ROUNDING = 1 + 1e-9
 """So that 0.1 + 0.2 fits a budget of 0.3."""
 
+Features = tuple[int, ...]
+"""One subset, in rising order. A feature is a column, or several that are chosen as one."""
+
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    genes: int
+    features: int
     smallest: int
     largest: int
     forced: tuple[int, ...] = ()
-    costs: Float[np.ndarray, " genes"] | None = None
+    costs: Float[np.ndarray, " features"] | None = None
     budget: float = math.inf
 
     @classmethod
     def of(
         cls,
-        genes: int,
+        features: int,
         smallest: int | None,
         largest: int | None,
         forced: tuple[int, ...] = (),
-        costs: Float[np.ndarray, " genes"] | None = None,
+        costs: Float[np.ndarray, " features"] | None = None,
         budget: float | None = None,
     ) -> "Space":
-        if smallest is not None and smallest > genes:
-            raise JaxgaError(f"At least {smallest} features are wanted, but there are {genes}.")
+        if smallest is not None and smallest > features:
+            raise JaxgaError(f"At least {smallest} features are wanted, but there are {features}.")
         if largest is not None and len(forced) > largest:
             raise JaxgaError(
                 f"{len(forced)} features are to be kept, but at most {largest} chosen."
             )
-        smallest, largest = max(smallest or 1, len(forced)), min(largest or genes, genes)
+        smallest, largest = max(smallest or 1, len(forced)), min(largest or features, features)
         if costs is None or budget is None:
-            return cls(genes, smallest, largest, forced, costs)
-        spent = costs[cls(genes, smallest, largest, forced, costs).by_cost].cumsum()
+            return cls(features, smallest, largest, forced, costs)
+        spent = costs[cls(features, smallest, largest, forced, costs).by_cost].cumsum()
         if spent[smallest - 1] > budget * _ROUNDING:
             raise JaxgaError(
                 f"The budget is {budget:g}, but the cheapest subset that is allowed costs "
                 f"{spent[smallest - 1]:g}."
             )
         affordable = int(np.count_nonzero(spent <= budget * _ROUNDING))
-        return cls(genes, smallest, min(largest, affordable), forced, costs, budget)
+        return cls(features, smallest, min(largest, affordable), forced, costs, budget)
 
     @cached_property
-    def prices(self) -> Float[np.ndarray, " genes"]:
-        """What a gene's use is weighed against. A free gene counts as the cheapest paid one."""
+    def prices(self) -> Float[np.ndarray, " features"]:
+        """What a feature's use is weighed against. A free one counts as the cheapest paid one."""
         if self.costs is None or not self.costs.any():
-            return np.ones(self.genes)
+            return np.ones(self.features)
         return np.where(self.costs > 0, self.costs, self.costs[self.costs > 0].min())
 
     @cached_property
-    def by_cost(self) -> Int[np.ndarray, " genes"]:
-        """The kept genes, and then the others from the cheapest up."""
+    def by_cost(self) -> Int[np.ndarray, " features"]:
+        """The kept features, and then the others from the cheapest up."""
         return np.lexsort(
             (
                 self.prices if self.costs is None else self.costs,
-                ~np.isin(np.arange(self.genes), self.forced),
+                ~np.isin(np.arange(self.features), self.forced),
             )
         )
 
@@ -75,13 +78,33 @@ class Space:
         assert self.costs is not None
         return np.append(self.costs, np.zeros(1))[subsets].sum(axis=-1) / _ROUNDING
 
-    def cost(self, genes: tuple[int, ...]) -> float | None:
-        return None if self.costs is None else math.fsum(self.costs[list(genes)])
+    def cost(self, features: Features) -> float | None:
+        return None if self.costs is None else self.measure(features)
+
+    def measure(self, features: Features) -> float:
+        """What a selection keeps low: the cost if there are costs, and otherwise the size."""
+        return len(features) if self.costs is None else math.fsum(self.costs[list(features)])
+
+    def fits(self, features: Features, limit: float) -> bool:
+        return self.measure(features) <= limit * _ROUNDING
+
+    @property
+    def lowest_limit(self) -> float:
+        """The least that an allowed subset can measure."""
+        return self.measure(tuple(self.by_cost[: self.smallest].tolist()))
+
+    @cached_property
+    def affordable(self) -> np.ndarray:
+        """Whether each feature fits the budget beside the kept ones."""
+        if self.costs is None:
+            return np.ones(self.features, bool)
+        fits = self.costs + self.measure(self.forced) <= self.budget * _ROUNDING
+        return fits | np.isin(np.arange(self.features), self.forced)
 
     @cached_property
     def count(self) -> float:
         """How many subsets there are, whatever they cost; infinity past any use for the number."""
-        free, total = self.genes - len(self.forced), 0
+        free, total = self.features - len(self.forced), 0
         for size in range(self.smallest, self.largest + 1):
             total += math.comb(free, size - len(self.forced))
             if total > 1e15:
@@ -89,7 +112,7 @@ class Space:
         return total
 
     def every_subset(self) -> Subsets:
-        free, parts = sorted(set(range(self.genes)).difference(self.forced)), []
+        free, parts = sorted(set(range(self.features)).difference(self.forced)), []
         for extra in range(self.smallest - len(self.forced), self.largest + 1 - len(self.forced)):
             count = math.comb(len(free), extra)
             chosen = np.fromiter(chain.from_iterable(combinations(free, extra)), np.int32)
@@ -110,31 +133,39 @@ class Space:
     def draw(
         self,
         sizes: Int[np.ndarray, " subsets"],
-        odds: Float[np.ndarray, "*searches genes"],
+        chances: Float[np.ndarray, "*searches features"],
         rng: np.random.Generator,
     ) -> Masks:
         """For each search, random subsets of these sizes, or of the nearest that are allowed."""
-        luck = rng.standard_exponential((len(sizes), self.genes))
-        return self._best(odds[..., None, :] / luck, sizes)
+        noise = rng.standard_exponential((len(sizes), self.features))
+        return self._best(chances[..., None, :] / noise, sizes)
 
     def repair(self, masks: Masks, rng: np.random.Generator) -> Masks:
-        """Put the kept genes in, then add or drop others at random to meet the limits."""
+        """Put the kept features in, then add or drop others at random to meet the limits."""
         if self.forced:
             masks[..., self.forced] = True
-        sizes, luck = mask_sizes(masks), rng.random(masks.shape[-2:])
+        sizes, noise = mask_sizes(masks), rng.random(masks.shape[-2:])
         outside = (sizes < self.smallest) | (sizes > self.largest)
         if self.costs is not None:
             outside |= masks @ self.costs > self.budget * _ROUNDING
         if len((wrong := outside.nonzero())[0]):
-            masks[wrong] = self._best(masks[wrong] + luck[wrong[-1]], sizes[wrong])
+            masks[wrong] = self._best(masks[wrong] + noise[wrong[-1]], sizes[wrong])
         return masks
 
-    def heads(self, orders: Int[np.ndarray, "orders genes"], limit: float) -> Subsets:
-        """The best of each order within this size or cost. Orders start with the kept genes."""
+    def head(self, order: Int[np.ndarray, " features"], size: int) -> Features:
+        """The first features of an order, passing over any that would break the budget.
+
+        An order starts with the kept features.
+        """
+        if self.budget == math.inf:
+            return tuple(sorted(order[:size].tolist()))
+        return tuple(sorted(order[self._bought(order[None], size, math.inf)[0]].tolist()))
+
+    def within(self, order: Int[np.ndarray, " features"], limit: float) -> Features:
+        """The first features of an order, up to this size or cost."""
         if self.costs is None:
-            return rising(orders[:, : int(limit)])
-        taken = self._bought(orders, self.largest, limit)
-        return rising(np.where(taken, orders, -1))[:, : taken.sum(axis=1).max()]
+            return self.head(order, int(limit))
+        return tuple(sorted(order[self._bought(order[None], self.largest, limit)[0]].tolist()))
 
     def _best(self, priority: np.ndarray, sizes: np.ndarray) -> Masks:
         if self.forced:
@@ -161,7 +192,7 @@ class Space:
             if not within.any():
                 break
             taken |= within & np.all([(e * within).cumsum(-1) <= room for e, room in left], axis=0)
-        # A dear gene may leave too little for the smallest size, which the cheapest always reach.
+        # A dear one may leave too little for the smallest size, which the cheapest always reach.
         short = taken.sum(axis=-1) < self.smallest
         taken[short] = np.isin(orders[short], self.by_cost[: self.smallest])
         return taken

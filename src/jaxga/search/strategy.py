@@ -8,8 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from jaxga.search.archive import Rules
-from jaxga.search.hints import Hints
-from jaxga.search.operators import Odds, Populations
+from jaxga.search.operators import Chances, Populations
+from jaxga.search.prior import Prior
 from jaxga.search.space import Space
 
 MOST_TO_ENUMERATE = 1023
@@ -32,7 +32,8 @@ class Strategy(ABC):
     most_generations: int = 16
 
     rules: ClassVar[Rules]
-    takes_hints: ClassVar[bool]
+    eliminates: ClassVar[bool]
+    """Whether an elimination comes first, and chooses the size. If not, the top score wins."""
 
     @property
     @abstractmethod
@@ -46,13 +47,15 @@ class Strategy(ABC):
 
     @abstractmethod
     def first(
-        self, space: Space, hints: Sequence[Hints], rng: np.random.Generator
+        self, space: Space, priors: Sequence[Prior], rng: np.random.Generator
     ) -> Populations: ...
 
     @abstractmethod
     def mutate(
-        self, children: Populations, odds: Odds, rng: np.random.Generator
+        self, children: Populations, chances: Chances, rng: np.random.Generator
     ) -> Populations: ...
 
     @abstractmethod
-    def immigrants(self, space: Space, odds: Odds, rng: np.random.Generator) -> Populations: ...
+    def immigrants(
+        self, space: Space, chances: Chances, rng: np.random.Generator
+    ) -> Populations: ...

@@ -73,6 +73,9 @@ class GeneticSelector(SearchOptions, Selector):
             plain = AssessmentOptions(outer_folds=0)
             self.result_ = evolve(run, dataset, options, plain, refitted=self.refit)
         self.support_ = np.isin(dataset.names, self.result_.selected)
+        place = dict(zip(self.result_.features, self.result_.ranking, strict=True))
+        last = max(place.values()) + 1  # for constants and ids, which took no part
+        self.ranking_ = np.array([place.get(name, last) for name in dataset.names])
         if self.result_.predictor:
             self.predictor_: Predictor = self.result_.predictor
         self.search_score_ = self.result_.search_score

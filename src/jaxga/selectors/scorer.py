@@ -58,12 +58,9 @@ def subset_scorer(
     with open_run(dataset, model, preset_named(model.preset)) as run:
         dataset = as_taken(run, examined(run, dataset, keep=dataset.names))
         procedure = make_procedure(run, dataset, Constraints(model))
-        folds = procedure.inner_folds(dataset, dataset.usable_rows)._replace(fresh=[])
-        scores, count = procedure.scores_on([folds]), folds.counts[0]
+        scores = procedure.scorer([procedure.inner_folds(dataset, dataset.usable_rows)])
 
         def score(masks: Any) -> np.ndarray:
-            subsets = checked_subsets(masks, dataset.gene_count)
-            fold = np.tile(np.arange(count), len(subsets))
-            return scores(subsets.repeat(count, axis=0), fold).reshape(-1, count).mean(axis=1)
+            return scores.means(checked_subsets(masks, dataset.feature_count), 0)
 
         yield score

@@ -66,9 +66,9 @@ class PopulationTrainer:
         """
         check(as_options(NetworkOptions, self.settings, n_jobs=self.n_jobs, task=task))
         dataset = to_dataset(X, y, sample_weight=sample_weight, task=task)
-        subsets = whole(dataset.gene_count)
+        subsets = whole(dataset.feature_count)
         if masks is not None:
-            subsets = checked_subsets(masks, dataset.gene_count)
+            subsets = checked_subsets(masks, dataset.feature_count)
         try:
             jobs = Jobs.of(subsets, 0, np.asarray(seeds, np.uint32))
             test = np.arange(dataset.rows)[np.asarray(test, None if len(test) else int)]

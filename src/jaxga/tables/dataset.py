@@ -35,8 +35,8 @@ class Dataset:
     """Each row's rank in time, equal for equal times. Splits then only look forward."""
     test_rows: int = 0
     """How many rows, at the end, are the user's own test table."""
-    genes: Int[np.ndarray, " columns"] | None = None
-    """The gene of each column, where some are chosen together. Otherwise a column is a gene."""
+    features: Int[np.ndarray, " columns"] | None = None
+    """The feature of each column, where some are chosen together. Otherwise each is its own."""
     independent: bool = False
     """Whether the user has said that the rows are independent, so that nothing looks further."""
     set_aside: Mapping[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
@@ -61,12 +61,12 @@ class Dataset:
         return len(self.target)
 
     @property
-    def gene_of_column(self) -> Int[np.ndarray, " columns"]:
-        return np.arange(len(self.names)) if self.genes is None else self.genes
+    def feature_of_column(self) -> Int[np.ndarray, " columns"]:
+        return np.arange(len(self.names)) if self.features is None else self.features
 
     @property
-    def gene_count(self) -> int:
-        return int(self.gene_of_column.max()) + 1
+    def feature_count(self) -> int:
+        return int(self.feature_of_column.max()) + 1
 
     @property
     def row_weights(self) -> Float[np.ndarray, " rows"]:
@@ -86,11 +86,15 @@ class Dataset:
             values=self.values[columns],
             names=tuple(self.names[column] for column in columns),
             levels=tuple(self.levels[column] for column in columns),
-            genes=None if self.genes is None else np.unique_inverse(self.genes[columns])[1],
+            features=None
+            if self.features is None
+            else np.unique_inverse(self.features[columns])[1],
             source=None if self.source is None else cells_of(self.source, columns, axis=1),
         )
 
-    def names_of(self, genes: Sequence[int]) -> list[str]:
-        """The columns of these genes, which are in rising order."""
-        columns = genes if self.genes is None else np.flatnonzero(np.isin(self.genes, genes))
+    def names_of(self, features: Sequence[int]) -> list[str]:
+        """The columns of these features, which are in rising order."""
+        columns = (
+            features if self.features is None else np.flatnonzero(np.isin(self.features, features))
+        )
         return [self.names[column] for column in columns]

@@ -68,8 +68,8 @@ class Networks:
         on_cpu = self.devices.platform == "cpu"
         rounded = settings.precision == "tensorfloat32" and not on_cpu
         # What a learner does not use is left out of it, so that more folds share its programs.
-        plain = schedule._replace(genes=0, half=False)
-        sizes = (padded_width(inputs, schedule.genes, settings.padding), *later)
+        plain = schedule._replace(features=0, half=False)
+        sizes = (padded_width(inputs, schedule.features, settings.padding), *later)
         precision = "tensorfloat32" if rounded else "float32"
         few = settings.padding == "coarse"
         spell_out, brief = tuning.in_turn and not few, few or sizes[0] > 2 * WIDE
@@ -78,7 +78,10 @@ class Networks:
         )
         sizes = (fused.padded(inputs), *later)
         if settings.engine == "fused" and not settings.sparsity and fused.handles(sizes):
-            return [fused.FusedNetwork(sizes, schedule._replace(genes=0), gain, "float32"), by_xla]
+            return [
+                fused.FusedNetwork(sizes, schedule._replace(features=0), gain, "float32"),
+                by_xla,
+            ]
         return [by_xla]
 
 

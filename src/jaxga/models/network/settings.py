@@ -14,10 +14,7 @@ MOST_STEPS = 1000
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """A ReLU network trained by Adam, with weight decay added to the gradient.
-
-    With no hidden layer, it is logistic or ridge regression.
-    """
+    """A ReLU network trained by Adam, with weight decay added to the gradient."""
 
     hidden: tuple[int, ...] = (16, 16)
     epochs: int | None = None
@@ -26,7 +23,7 @@ class NetworkSettings:
     """Adam steps for a fold that is one batch. They grow with the root of the number of batches."""
     learning_rate: float = 0.04
     weight_decay: float | None = None
-    """None follows the number of independent training rows, and the job's shrinkage."""
+    """None follows the number of independent training rows, and the job's decay level."""
     sparsity: float = 0.0
     """The group lasso on an input's weights ends at this over the root of the independent rows."""
     anneal: bool = True
@@ -44,10 +41,6 @@ class NetworkSettings:
     engine: str = "auto"
 
 
-LINEAR = NetworkSettings(hidden=(), learning_rate=0.2)
-"""One layer must take its weights further, and its loss has no traps."""
-
-
 class Schedule(NamedTuple):
     """How any network trains on one fold."""
 
@@ -60,7 +53,7 @@ class Schedule(NamedTuple):
     decay: float | None
     outputs: int
     """One output is regression."""
-    genes: int
+    features: int
     half: bool
     """Whether the fold's numbers are safe in half precision."""
 
@@ -79,19 +72,19 @@ def schedule_for(settings: NetworkSettings, capacity: int) -> tuple[int, int, in
 def schedule_of(settings: NetworkSettings, fold: Fold, half: bool = False) -> Schedule:
     (batches, rows, steps), decay = schedule_for(settings, fold.capacity), settings.weight_decay
     outputs = 1 if fold.classes is None else len(fold.classes)
-    rate, genes = settings.learning_rate, fold.view.encoder.genes
-    return Schedule(batches, rows, steps, rate, settings.anneal, decay, outputs, genes, half)
+    rate, features = settings.learning_rate, fold.view.encoder.features
+    return Schedule(batches, rows, steps, rate, settings.anneal, decay, outputs, features, half)
 
 
-def padded_width(inputs: int, genes: int, padding: str = "usual") -> int:
+def padded_width(inputs: int, features: int, padding: str = "usual") -> int:
     """A power of two, or the table's own width where that is near, which saves a compilation.
 
     Wide subsets are few, so their widths are powers of four.
     """
-    if padding == "coarse" and inputs <= genes <= WIDE:
-        return genes
+    if padding == "coarse" and inputs <= features <= WIDE:
+        return features
     if padding == "tight" and WIDE / 2 < inputs <= WIDE:
         return -(-inputs // 16) * 16
     bits = (max(inputs, NARROWEST) - 1).bit_length()
     width = 1 << (bits + bits % 2 if padding == "coarse" or inputs > 2 * WIDE else bits)
-    return genes if inputs <= genes <= 1.5 * width else width
+    return features if inputs <= features <= 1.5 * width else width

@@ -21,8 +21,7 @@ DECAY_ROWS = 2.0
 """The usual weight decay is this over the independent rows, up to `MOST_USUAL_DECAY`."""
 MOST_USUAL_DECAY = 0.01
 STRONGEST_DECAY = 0.5
-"""At full shrinkage. It leaves a network with hidden layers little more than the target's mean."""
-STRONGEST_LINEAR_DECAY = 10.0
+"""At the highest level. It leaves a network with hidden layers little more than the mean target."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,7 @@ class XlaNetwork:
         return module.initial_parameters(self.sizes[1:], start)
 
     def decay(self, training: Training) -> Float[Array, ""]:
-        if self.sizes[2:]:
-            return decay_of(self.schedule, training, STRONGEST_DECAY)
-        # One layer needs large weights to tell many classes apart.
-        eased = 1 / max(self.sizes[-1] - 1, 1)
-        return decay_of(self.schedule, training, STRONGEST_LINEAR_DECAY, eased)
+        return decay_of(self.schedule, training)
 
     def train(self, training: Training) -> Float[Array, " parameters"]:
         schedule, binary = self.schedule, self.sizes[-1] == 2
@@ -78,8 +73,6 @@ class XlaNetwork:
         real = (training.weights[:1] > 0).astype(np.float32)
         variances = (training.x[0] ** 2 * real).sum(axis=1)[None] / real.sum()
         lasso = self.sparsity * jnp.sqrt(variances / training.units)
-        if not self.sizes[2:]:  # Nothing else could make up for a shrunken intercept.
-            decay *= np.arange(module.parameter_count(self.sizes)) < self.width * self.sizes[1]
 
         def apply(x: Array, layers: list[tuple[Array, Array]]) -> Any:
             if binary:
@@ -114,14 +107,12 @@ class XlaNetwork:
         return module.forward(parameters, x, self.sizes, self.precision)
 
 
-def decay_of(
-    schedule: Schedule, training: Training, strongest: float, eased: float = 1.0
-) -> Float[Array, ""]:
-    """The schedule's own; or else in even ratios from the usual, `eased`, to the `strongest`."""
+def decay_of(schedule: Schedule, training: Training) -> Float[Array, ""]:
+    """The schedule's own; or else in even ratios from the usual to the strongest."""
     if schedule.decay is not None:
         return jnp.asarray(schedule.decay, np.float32)
-    usual = eased * jnp.minimum(DECAY_ROWS / training.units, MOST_USUAL_DECAY)
-    return usual * (strongest / usual) ** training.shrinkage
+    usual = jnp.minimum(DECAY_ROWS / training.units, MOST_USUAL_DECAY)
+    return usual * (STRONGEST_DECAY / usual) ** training.decay_level
 
 
 def output_error(

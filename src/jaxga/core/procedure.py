@@ -1,0 +1,71 @@
+"""What a selection works with."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from jaxga.progress import OnProgress
+from jaxga.ranking.elimination import Eliminator
+from jaxga.ranking.scouting import Scouts
+from jaxga.resampling.folds import View
+from jaxga.resampling.resampler import INNER_FOLDS, InnerFolds, Resampler
+from jaxga.resampling.splits import Rows
+from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.inner import InnerScores
+from jaxga.scoring.pooling import can_score, usable_folds
+from jaxga.scoring.validator import Validator
+from jaxga.search.archive import Archive
+from jaxga.search.genetic import Callback
+from jaxga.search.space import Space
+from jaxga.search.strategy import MOST_TO_ENUMERATE, Strategy
+from jaxga.tables.dataset import Dataset
+
+
+@dataclass
+class Monitor:
+    """How a selection is followed while it runs."""
+
+    on_progress: OnProgress
+    first_is_users: bool = False
+    """Whether the first problem is the user's own, which keeps a history."""
+    archive: Archive | None = None
+    """Once the search has begun, its first search holds that problem's best so far."""
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """The parts of a selection, ready to be used on any rows."""
+
+    evaluator: Evaluator
+    model: ScoringModel
+    resampler: Resampler
+    space: Space
+    strategy: Strategy
+    eliminators: Mapping[str, Eliminator]
+    scouts: Scouts | None
+    """None where every subset is tried."""
+    model_validates: bool
+    """Whether the user's model scores the sizes. If not, each elimination's own models do."""
+    callback: Callback | None = None
+
+    def inner_folds(self, dataset: Dataset, rows: Rows, view: View | None = None) -> InnerFolds:
+        metric, folds = self.model.metric, self.resampler.inner(dataset, rows, view)
+        if dataset.order is not None and not can_score(metric, folds.search):
+            # A class may come too late for any forward split of these rows. Other splits can only
+            # mislead the search, and never the held-out score.
+            folds = self.resampler.inner(replace(dataset, order=None), rows, view)
+        folds = usable_folds(metric, folds)
+        if folds.pooled and not isinstance(self.resampler.cv, int | float):
+            # Each validation fold has an elimination, and may need a score of its own.
+            usual = replace(self.resampler, cv=INNER_FOLDS)
+            own = usual.inner(dataset, rows, folds.search[0].view)
+            folds = usable_folds(metric, folds._replace(validation=own.validation))
+        return folds
+
+    def scorer(self, problems: Sequence[InnerFolds]) -> InnerScores:
+        narrow = self.space.features <= MOST_TO_ENUMERATE.bit_length()
+        subsets = 2**self.space.features - 1 if narrow else self.strategy.population
+        expected = subsets * (self.resampler.cv if isinstance(self.resampler.cv, int) else 1)
+        return InnerScores(self.evaluator, self.model, problems, expected, self.resampler.seed)
+
+    def validator(self, problems: Sequence[InnerFolds]) -> Validator:
+        return Validator(self.evaluator, self.model, problems, self.resampler.seed)

@@ -1,0 +1,75 @@
+"""Ridge and logistic regression, each taken to its optimum."""
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxga.models.network.fitted import FittedNetwork
+from jaxga.models.ridge import Spectrum, most_likely_penalty, spectrum_of
+from jaxga.resampling.folds import Fold
+
+
+def fit_linear(
+    fold: Fold, inputs: np.ndarray, balanced: bool, weight_decay: float | None
+) -> tuple[Float[np.ndarray, "outputs inputs"], Float[np.ndarray, " outputs"]]:
+    """The weights and intercepts for these inputs, from the fold's training rows.
+
+    Unless a `weight_decay` is given, the penalty is the one under which least squares is most
+    likely. A logistic weight is about a least-squares one over the noise's variance, as in
+    discriminant analysis, so that penalty serves classes too.
+    """
+    x = fold.view.x[inputs].take(fold.train.at, axis=1).astype(np.float64)
+    weights, y = fold.training_weights(balanced), fold.as_numbers(fold.train.target)
+    weights = weights * (fold.units / weights.sum())
+    centre, mean, roots = x @ weights / fold.units, weights @ y / fold.units, np.sqrt(weights)
+    x -= centre[:, None]
+    target = (y - mean[None]) * roots[:, None]
+    spectrum = spectrum_of(x * roots[None], target)
+    if weight_decay is None:
+        penalty, noise = most_likely_penalty(spectrum, (target**2).sum(), fold.units)
+        if fold.classes is not None:
+            penalty *= noise / len(fold.classes)
+    else:
+        penalty = max(weight_decay, 1e-12) * fold.units
+    if fold.classes is None:
+        kernel, intercepts = spectrum.weights(penalty).T, mean
+    else:
+        kernel, intercepts = _logistic(x, y, weights, spectrum, penalty)
+    return kernel, intercepts - kernel @ centre
+
+
+def _logistic(
+    x: Float[np.ndarray, "inputs rows"],
+    y: Float[np.ndarray, "rows classes"],
+    weights: Float[np.ndarray, " rows"],
+    spectrum: Spectrum,
+    penalty: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """By L-BFGS on whitened inputs, so that collinear columns do not slow it."""
+    from scipy.optimize import minimize  # a third of a second that other models need not pay
+
+    classes, total = y.shape[1], weights.sum()
+    stretch = 1 / np.sqrt(np.append(spectrum.values, total) / classes + penalty)
+    stretch[-1] = np.sqrt(classes / total)
+    z = np.vstack([spectrum.vectors.T @ x, np.ones(len(y))]) * stretch[:, None]
+    decay = np.append(penalty * stretch[:-1] ** 2, 0.0)[None]
+    truth = np.ascontiguousarray(y.T * weights[None])
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        kernel = flat.reshape(classes, -1)
+        logits = kernel @ z
+        logits -= logits.max(axis=0, keepdims=True)
+        odds = np.exp(logits)
+        sums, pull = odds.sum(axis=0), decay * kernel
+        loss = weights @ np.log(sums) - np.vdot(truth, logits) + np.vdot(pull, kernel) / 2
+        return loss, ((odds * (weights / sums)[None] - truth) @ z.T + pull).ravel()
+
+    start = np.zeros(classes * len(z))
+    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-3})
+    kernel = found.x.reshape(classes, -1) * stretch[None]
+    return kernel[:, :-1] @ spectrum.vectors.T, kernel[:, -1]
+
+
+def as_network(kernel: np.ndarray, intercepts: np.ndarray, fold: Fold) -> FittedNetwork:
+    """With no hidden layer, which is how a linear model is saved."""
+    parameters = np.append(kernel, intercepts).astype(np.float32)
+    return FittedNetwork(parameters, kernel.T.shape, *fold.target_scale)

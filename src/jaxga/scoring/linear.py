@@ -1,0 +1,96 @@
+"""A subset's score is that of an exact linear model, which the host fits."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import ClassVar
+
+import numpy as np
+
+from jaxga.arrays import single_threaded
+from jaxga.engine.devices import processor
+from jaxga.engine.jobs import Finished, Jobs, Method
+from jaxga.engine.readouts import TestOutputs
+from jaxga.models.linear import as_network, fit_linear
+from jaxga.models.network.fitted import FittedNetwork
+from jaxga.resampling.folds import Fold, fingerprint
+from jaxga.scoring.metrics import Metric, Outputs
+
+_JOBS_AT_A_TIME = 64
+"""Between which they are stored and shown."""
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """A `ScoringModel`. It chooses its own penalty, unless it is given a `weight_decay`."""
+
+    metric: Metric
+    weight_decay: float | None = None
+    scores: bool = True
+    """Whether a job gives back its score, and not its outputs on the test rows."""
+    counted: bool = True
+    """Whether the result names it among the engines."""
+    tunes_decay: ClassVar[bool] = False
+    gives_probabilities: ClassVar[bool] = True
+    in_place: ClassVar[bool] = False
+
+    @property
+    def balanced(self) -> bool:
+        return self.metric.balanced
+
+    @property
+    def predicting(self) -> "LinearModel":
+        return replace(self, scores=False)
+
+    def for_few(self) -> "LinearModel":
+        return self
+
+    def runner(self, folds: Sequence[Fold], expected: int) -> "_LinearRunner":
+        settings = self.metric.identity, self.weight_decay, self.scores
+        identity = fingerprint("linear", *settings, np.__version__, version("scipy"), processor())
+        return _LinearRunner(self, folds, identity)
+
+    def read(self, results: np.ndarray, fold: Fold) -> Outputs:
+        return TestOutputs.read(results, fold)
+
+    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> FittedNetwork:
+        (inputs,) = fold.view.encoder.inputs_of(features[None])
+        return as_network(*fit_linear(fold, inputs, self.balanced, self.weight_decay), fold)
+
+    def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
+        return self.metric.failure
+
+    def result(self, fold: Fold, features: np.ndarray) -> np.ndarray:
+        (inputs,) = fold.view.encoder.inputs_of(features[None])
+        kernel, intercepts = fit_linear(fold, inputs, self.balanced, self.weight_decay)
+        x = fold.view.x[inputs].take(fold.test.at, axis=1).T
+        outputs = (x @ kernel.T + intercepts[None]).ravel()
+        if not self.scores:
+            return outputs
+        return self.metric.on_fold(self.read(outputs[None], fold), fold, [x])
+
+
+@dataclass(frozen=True)
+class _LinearRunner:
+    model: LinearModel
+    folds: Sequence[Fold]
+    identity: str
+    batch: int = 1
+
+    def methods(self, jobs: Jobs) -> set[Method]:
+        return {Method("numpy", "float64")} if self.model.counted else set()
+
+    def expect(self, inputs: Sequence[int]) -> None:
+        """Nothing compiles."""
+
+    def prepare(self, jobs: Jobs) -> None:
+        """Nothing compiles."""
+
+    def run(self, jobs: Jobs) -> Iterator[Finished]:
+        for index in np.unique(jobs.fold).tolist():
+            own = np.flatnonzero(jobs.fold == index)
+            for some in np.split(own, range(_JOBS_AT_A_TIME, len(own), _JOBS_AT_A_TIME)):
+                with single_threaded():
+                    fold, subsets = self.folds[index], jobs.subsets[some]
+                    results = [self.model.result(fold, row[row >= 0]) for row in subsets]
+                yield Finished(some, np.array(results))

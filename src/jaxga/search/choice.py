@@ -1,0 +1,161 @@
+"""The last stage of a selection: a subset for each size, and then the size."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from jaxga.search.archive import Evolved
+from jaxga.search.prior import Order
+from jaxga.search.space import Features, Space
+from jaxga.validation import Validation
+
+SIGNAL = 3.0
+"""The standard errors of evidence that make a signal, where the best of many sizes is tested."""
+BETTER = 2.0
+"""The lead, in standard errors, by which one path or subset takes the place of another."""
+MOST_LOST = 0.01
+"""The share of the best size's lead over no columns that a smaller size may give up. On a small
+table a standard error is far more, and in doubt the score is kept."""
+
+Reason = Literal["only size", "no signal", "within margin", "top score"]
+Validate = Callable[[Sequence[Sequence[Features]]], list[list[Validation]]]
+"""For some subsets of each problem, how the user's model does on its validation folds."""
+
+
+class Candidate(NamedTuple):
+    features: Features
+    validation: Validation
+
+
+@dataclass(frozen=True)
+class Path:
+    """What an elimination found."""
+
+    method: str
+    order: Order
+    """The last feature to go is the first."""
+    steps: list[Candidate]
+    """The order's head at each size. The validation is not of that very subset: each fold scored
+    the head of its own order, which its test rows had no part in."""
+    baseline: Validation
+    """Of a model with no columns."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    chosen: Features
+    reason: Reason
+    order: Order
+    """The sizes without a candidate take its head."""
+    candidates: list[tuple[Features, float]]
+    """A subset of each size that was compared, from the smallest up, with the size's score."""
+    margin: float = 0.0
+    """How far below the best size's score the chosen size was allowed to be."""
+
+    def at(self, limit: float, space: Space) -> Features:
+        """What would be chosen at this size, or within this cost."""
+        fitting = [own for own, _ in self.candidates if space.fits(own, limit)]
+        if fitting and (space.costs is not None or len(fitting[-1]) == limit):
+            return fitting[-1]
+        return space.within(self.order, limit)
+
+
+def best_method(curves: Mapping[str, Sequence[Validation]]) -> str:
+    """Each is judged at its best size. The first stands, unless another is clearly better."""
+    best = {method: min(curve, key=_loss) for method, curve in curves.items()}
+    first, *others = best
+    better = [method for method in others if best[method].lead_over(best[first]) > BETTER]
+    return min(better, key=lambda method: best[method].loss, default=first)
+
+
+def challenge(
+    validate: Validate, paths: Sequence[Path], evolved: Sequence[Evolved], space: Space
+) -> list[Path]:
+    """Validate each search's best subsets, and beside them the path's heads of the same sizes."""
+    fronts, asked = [search.front(space) for search in evolved], []
+    for path, front in zip(paths, fronts, strict=True):
+        measures = set(map(space.measure, front))
+        heads = [step.features for step in path.steps if space.measure(step.features) in measures]
+        asked.append([*front, *heads])
+    return [
+        _challenged(path, front, dict(zip(subsets, found, strict=True)), space)
+        for path, front, subsets, found in zip(paths, fronts, asked, validate(asked), strict=True)
+    ]
+
+
+def _challenged(
+    path: Path, front: Sequence[Features], validated: dict[Features, Validation], space: Space
+) -> Path:
+    """The path, with those of the search's subsets that have earned a place on it.
+
+    The validation rows helped to find such a subset, so its own validation is too good. It counts
+    only if the evidence for it is clear after allowing for all the subsets that could have been
+    found instead. Short of that, a subset that beats the path's head of its size under the same
+    model takes that head's place, and the size keeps the path's validation.
+    """
+    steps, order, proven = list(path.steps), path.order, set(space.forced)
+    for features in front:
+        own = validated[features]
+        smaller = [s for s in steps if space.fits(s.features, space.measure(features))]
+        rival = min((s.validation for s in smaller), key=_loss, default=path.baseline)
+        head = next((s for s in smaller if _alike(s.features, features, space)), None)
+        larger = steps[len(smaller) :]
+        # The luckiest of n tries is ahead by at most the root of 2 ln n standard errors.
+        tries = math.comb(space.features - len(proven), len({*features} - proven))
+        evidence = min(own.evidence_over(rival), own.evidence_over(path.baseline))
+        if own.loss < rival.loss and evidence > math.sqrt(SIGNAL**2 + 2 * math.log(tries)):
+            proven |= {*features}
+            order = order[np.argsort(~np.isin(order, features), kind="stable")]
+            if space.costs is None:
+                larger = [s._replace(features=space.head(order, len(s.features))) for s in larger]
+            steps = [*(s for s in smaller if s is not head), Candidate(features, own), *larger]
+        elif head and own.lead_over(validated.get(head.features, own)) > BETTER:
+            steps = [s._replace(features=features) if s is head else s for s in steps]
+    return replace(path, order=order, steps=steps)
+
+
+def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
+    """The fewest features that predict as well as the best size. With no signal, the fewest.
+
+    "As well" is within a standard error of its loss, and within `MOST_LOST`; or within the user's
+    `tolerance` of the best score.
+    """
+    candidates = [(step.features, step.validation.score) for step in path.steps]
+    best = min((step.validation for step in path.steps), key=_loss)
+    if len(candidates) == 1:
+        return Choice(candidates[0][0], "only size", path.order, candidates)
+    if best.evidence_over(path.baseline) < SIGNAL:
+        cheapest = space.within(path.order, space.lowest_limit)
+        if not _alike(cheapest, candidates[0][0], space):
+            candidates.insert(0, (cheapest, path.baseline.score))
+        return Choice(candidates[0][0], "no signal", path.order, candidates)
+    top = float(np.fmax.reduce([score for _, score in candidates]))
+    if tolerance is None:
+        bar = best.loss + MOST_LOST * max(path.baseline.loss - best.loss, 0)
+        enough = [own.loss <= bar and best.lead_over(own) <= 1 for _, own in path.steps]
+    else:
+        enough = [score >= top - tolerance - 1e-9 * abs(top) for _, score in candidates]
+    chosen, score = candidates[int(np.argmax(enough))]
+    margin = top - score if tolerance is None else tolerance
+    return Choice(chosen, "within margin", path.order, candidates, margin)
+
+
+def by_top_score(search: Evolved, space: Space) -> Choice:
+    """The paper's rule: the best search score wins, and so it does at each size."""
+    order = space.by_cost[np.argsort(~np.isin(space.by_cost, search.leader), kind="stable")]
+    subsets = [search.features(entry) for entry in search.best_by_size()]
+    if space.costs is not None:
+        subsets = search.front(space)
+    reason: Reason = "top score" if space.count > 1 else "only size"
+    return Choice(search.leader, reason, order, [(each, math.nan) for each in subsets])
+
+
+def _loss(validation: Validation) -> float:
+    return validation.loss
+
+
+def _alike(first: Features, second: Features, space: Space) -> bool:
+    return space.measure(first) == space.measure(second)

@@ -1,0 +1,106 @@
+"""Kinds of table on which a selection is easily wrong."""
+
+import numpy as np
+import pytest
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.preprocessing import scale
+
+import jaxga
+from jaxga import GeneticSelector, assess, subset_scorer
+
+CV = KFold(3, shuffle=True, random_state=0)
+
+
+def chosen(X, y, *model, **options):
+    return set(GeneticSelector(*model, **options).fit(X, y).get_support(indices=True).tolist())
+
+
+def test_a_weak_signal_keeps_its_columns_and_noise_gets_one():
+    kept, smallest = [], 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, noise = rng.normal(size=(500, 14)), rng.normal(size=500)
+        kept.append(len(chosen(X, 0.2 * X[:, :6].sum(axis=1) + noise) & {*range(6)}))
+        smallest += len(chosen(X, noise)) == 1
+    assert np.mean(kept) >= 5
+    assert smallest >= 8
+
+
+@pytest.fixture(scope="module")
+def spectra():
+    """A small peak that overlaps a larger one, on baselines that are far larger than both."""
+    rng, at = np.random.default_rng(0), np.linspace(0, 1, 70)
+    peaks = np.exp(-(((at[None] - np.array([[0.45], [0.5]])) / 0.1) ** 2))
+    amounts = rng.normal(size=(90, 2))
+    baselines = rng.normal(size=(90, 4)) @ at[None] ** np.arange(4)[:, None]
+    X = baselines + amounts * [[0.002, 0.05]] @ peaks + rng.normal(0, 2e-5, (90, 70))
+    return X, amounts[:, 0]
+
+
+@pytest.mark.parametrize("model", ["ann", "linear"])
+def test_collinear_columns_are_fitted_exactly(spectra, model, tmp_path):
+    X, y = spectra
+    found = assess(GeneticSelector(model, refit=True), X[:70], y[:70], groups="none", outer_folds=3)
+    assert min(found.selected, found.all_features) > 0.98
+    assert len(found.result.selected) < 35
+    found.save(tmp_path)
+    assert np.std(jaxga.load(tmp_path).predict(X[70:]) - y[70:]) < 0.1
+
+
+def test_collinear_columns_tell_classes_apart_as_in_discriminant_analysis(spectra):
+    X, y = spectra[0], spectra[1] > 0
+    expected = cross_val_score(LinearDiscriminantAnalysis(), X, y, cv=CV).mean()
+    with subset_scorer(X, y, estimator="linear", cv=CV, groups="none") as score:
+        assert score(np.ones(70))[0] > expected - 0.03
+
+
+@pytest.mark.parametrize("classes", [None, 2, 4])
+def test_the_linear_model_reaches_its_optimum(classes):
+    rng, split = np.random.default_rng(0), [np.split(np.arange(300), [200])]
+    X = scale(rng.normal(size=(300, 1)) + 0.1 * rng.normal(size=(300, 8)))
+    y, scoring = 10 * (X[:, 0] - X[:, 1]) + rng.normal(size=300), "neg_mean_absolute_error"
+    reference = Ridge(200 * 1e-3)
+    if classes:
+        y, scoring = np.argsort(np.argsort(y)) * classes // 300, "neg_log_loss"
+        # scikit-learn gives two classes one vector of weights, which is the difference of two.
+        reference = LogisticRegression(C=(2 if classes == 2 else 1) / (200 * 1e-3), tol=1e-9)
+    expected = cross_val_score(reference, X, y, cv=split, scoring=scoring)[0]
+    with subset_scorer(X, y, estimator="linear", cv=split, scoring=scoring, weight_decay=1e-3) as s:
+        assert s(np.ones(8))[0] == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["ann", "linear", LogisticRegression()])
+def test_of_two_copies_one_is_kept(model):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 14))
+    X[:, 4:8] = X[:, :4] + 1e-3 * rng.normal(size=(1200, 4))
+    y = X[:, :4] @ [2, 1.5, 1, 0.7] + rng.normal(size=1200) > 3
+    columns = chosen(X, y, model, scoring="roc_auc", n_jobs=1)
+    assert sorted(column % 4 for column in columns if column < 8) == [0, 1, 2, 3]
+    assert len(columns) <= 5
+
+
+def test_the_folds_of_a_wide_table_agree_on_a_small_size():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(250, 70)).repeat(10, axis=1) + rng.normal(size=(250, 700))
+    y = X[:, [5, 205, 405, 605]].sum(axis=1) + rng.normal(size=250)
+    found = assess(GeneticSelector(), X, y, groups="none", outer_folds=4)
+    assert all(4 <= len(fold.columns) <= 8 for fold in found.folds)
+    assert found.selected > found.all_features
+
+
+def test_naming_the_default_metric_gives_the_default_result(planted):
+    X, y = planted(columns=14, noise=1.5)
+    named, default = (
+        GeneticSelector(scoring=s).fit(X, y).result_ for s in ("balanced_accuracy", None)
+    )
+    assert (named.selected, named.sizing) == (default.selected, default.sizing)
+
+
+def test_the_users_estimator_decides_what_a_column_is_worth():
+    X = np.random.default_rng(0).normal(size=(600, 12))
+    y = 3 * X[:, 0] * X[:, 1] + np.cos(3 * X[:, 2]) + X[:, 3] > 0
+    assert chosen(X, y) >= {0, 1, 3}
+    assert chosen(X, y, LogisticRegression(), n_jobs=1) == {3}
