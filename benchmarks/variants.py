@@ -1,20 +1,22 @@
 """jaxga with one stage or constant turned off, for the ablation in `arena.py` and `planted.py`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from pkgutil import resolve_name
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
 
-def _procedure(change: Any) -> dict[str, Any]:
-    def changed_procedure(
-        *given: Any, make: Any = resolve_name("jaxga.core.setup:make_procedure")
-    ) -> Any:
-        return change(make(*given))
 
-    return {"jaxga.core.study.make_procedure": changed_procedure}
+def _procedure(change: Callable[[Any], Any]) -> dict[str, Any]:
+    def make(*given: Any) -> Any:
+        from jaxga.core.setup import make_procedure
+
+        return change(make_procedure(*given))
+
+    return {"jaxga.core.study.make_procedure": make}
 
 
 def _without(method: str) -> dict[str, Any]:
@@ -27,12 +29,38 @@ def _strategy(**settings: Any) -> dict[str, Any]:
     return _procedure(lambda p: replace(p, strategy=replace(p.strategy, **settings)))
 
 
+def _as_they_stand(folds: Any) -> np.ndarray:
+    return np.tile(np.arange(folds[0].view.encoder.features), (len(folds), 1))
+
+
+def _unscouted(scouts: Any, folds: Any, on_work: Any) -> list[Any]:
+    noise, none = np.random.default_rng(0).random(scouts.features), np.zeros((0, 1), int)
+    return [SimpleNamespace(score=noise, candidates=none, pair_coverage=0.0)] * len(folds)
+
+
 VARIANTS: dict[str, dict[str, Any]] = {
+    "no-screening": {"jaxga.core.paths.marginal_orders": _as_they_stand},
     "no-additive": _without("additive"),
     "no-linear": _without("linear"),
     "no-networks": _without("networks"),
-    "no-challenge": {"jaxga.core.selection.challenge": lambda validate, paths, *_: paths},
-    "p24": _strategy(population=24, patience=2),
+    "no-products": {"jaxga.core.searching.product_candidates": lambda *_: []},
+    "no-scouts": {"jaxga.ranking.scouting.Scouts.scout": _unscouted},
+    "no-search": {"jaxga.core.selection.challenge": lambda validate, paths, *_: paths},
+    "one-generation": _strategy(generations=1),
+    "no-size-penalty": {"jaxga.search.guided.GuidedSearch.rules": Rules(hopeless=3)},
+    "no-dropping": {
+        "jaxga.search.guided.GuidedSearch.rules": SimpleNamespace(
+            size_penalty=0.15, hopeless=np.inf
+        )
+    },
+    "any-lead": {"jaxga.search.choice.BETTER": 0.0},
+    "any-signal": {"jaxga.search.choice.SIGNAL": 0.0},
+    "best-size": {"jaxga.search.choice.MOST_LOST": 0.0},
+    "half-lost": {"jaxga.search.choice.MOST_LOST": 0.005},
+    "no-caution": {"jaxga.models.ridge._CAUTION": 1.0},
+    "two-pieces": {"jaxga.ranking.ridge.PIECES": 2},
+    "all-by-halves": {"jaxga.ranking.ridge.ONE_BY_ONE": 8},
+    "128-inputs": {"jaxga.ranking.elimination.MOST_INPUTS": 128},
 }
 
 

@@ -71,7 +71,7 @@ def test_the_cheaper_of_two_equal_columns_wins_and_the_curve_runs_over_cost(copi
     X, y, _ = copies
     costs = {"dose": 50, "per_kg": 4, "falling": 30, "age": 0, "noise": 0}
     found = assess(
-        GeneticSelector("linear", costs=costs, budget=40, tolerance=0.02), X, y, outer_folds=5
+        GeneticSelector("linear", costs=costs, budget=40, tolerance=0.04), X, y, outer_folds=5
     )
     assert (found.result.selected, found.result.cost) == (["per_kg", "age"], 4)
     assert (found.curve[0].cost, found.curve[-1].cost) == (0, 40)

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 from sklearn.feature_selection import f_classif, f_regression
-from sklearn.linear_model import BayesianRidge
+from sklearn.linear_model import RidgeCV
 
 from jaxga import GeneticSelector
 from jaxga.core import rank as core
 from jaxga.core.constraints import Constraints
 from jaxga.core.preset import Preset
 from jaxga.core.setup import make_procedure, open_run
-from jaxga.models.ridge import most_likely_penalty, spectrum_of
+from jaxga.models.ridge import best_penalty, spectrum_of
 from jaxga.options import ModelOptions, RankOptions, SearchOptions, SplitOptions
 from jaxga.ranking.elimination import Task
 from jaxga.ranking.ridge import Ridge, piecewise_inputs, plain_inputs
@@ -47,15 +47,16 @@ def test_the_screening_sees_a_u_and_allows_for_many_levels():
 
 
 @pytest.mark.parametrize("inputs", [10, 150])
-def test_the_penalty_is_that_of_bayesian_ridge_regression(inputs):
+def test_the_penalty_is_near_that_of_leaving_one_out_and_the_weights_are_exact(inputs):
     rng = np.random.default_rng(0)
-    x = rng.normal(size=(100, inputs))
-    y = x @ rng.normal(0, 0.3, inputs) + rng.normal(0, 0.3 * inputs**0.5, 100)
+    x = rng.normal(size=(100, 5)) @ rng.normal(size=(5, inputs)) + rng.normal(size=(100, inputs))
+    y = x[:, :5].sum(axis=1) + rng.normal(0, 4, 100)
     x, y = x - x.mean(axis=0), y - y.mean()
-    penalty, _ = most_likely_penalty(spectrum := spectrum_of(x.T, y[:, None]), y @ y, 101)
-    reference = BayesianRidge(fit_intercept=False).fit(x, y)
-    assert 0.5 < penalty / (ratio := reference.lambda_ / reference.alpha_) < 2
-    np.testing.assert_allclose(spectrum.weights(ratio)[:, 0], reference.coef_, atol=1e-4)
+    spectrum = spectrum_of(x.T, y[:, None])
+    penalty, _ = best_penalty(spectrum, y @ y, 100)
+    best, own = (RidgeCV(each).fit(x, y) for each in (np.geomspace(0.1, 1e4, 40), [penalty]))
+    assert own.best_score_ == pytest.approx(best.best_score_, rel=0.1)
+    np.testing.assert_allclose(spectrum.weights(penalty)[:, 0], own.coef_, atol=1e-8)
 
 
 @given(st.integers(0, 999), st.sampled_from([plain_inputs, piecewise_inputs]))

@@ -78,7 +78,8 @@ def test_64_bit_jax_runs_and_reuses_nothing_and_stored_traces_change_nothing(com
 
     out = "--out", tmp_path / "run"
     first, wide = evolve(*out), evolve(*out, JAX_ENABLE_X64="1")
-    assert wide["jobs_trained"] == first["jobs_trained"] > 0
+    fresh = evolve(JAX_ENABLE_X64="1")
+    assert wide["jobs_trained"] == fresh["jobs_trained"] > 0
     assert wide["search_score"] == pytest.approx(first["search_score"], abs=0.01)
     assert first["engine"] in ("xla", "fused")
     assert first["precision"] == {"xla": "float32", "fused": "float16"}[first["engine"]]

@@ -129,7 +129,7 @@ def test_weights_reach_training_scoring_and_the_refit(planted, estimator, light)
 
 
 def test_kept_columns_and_columns_chosen_together(planted):
-    X, y = planted()
+    X, y = planted(rows=400)
     assert chosen(GeneticSelector(keep=["x4"]).fit(X, y)) == [0, 1, 4]
     assert chosen(GeneticSelector(keep=np.arange(5) == 2).fit(X, y)) == [0, 1, 2]
     assert chosen(GeneticSelector(together=[["x0", 3]]).fit(X, y)) == [0, 1, 3]

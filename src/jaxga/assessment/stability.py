@@ -63,7 +63,7 @@ def trimmed(chosen: Sequence[Sequence[int]], features: int) -> list[Sequence[int
 def stability_of(
     dataset: Dataset, chosen: Sequence[Sequence[int]], kept: Sequence[int] = ()
 ) -> Stability:
-    """`chosen` has each half's features. Those that were `kept` are no evidence, and don't count."""
+    """`chosen` has each half's features. The `kept` ones are no evidence, and do not count."""
     halves, counts = len(chosen), to_masks(subsets_of(chosen), dataset.feature_count).sum(axis=0)
     free = np.delete(counts, kept) / halves
     share = float(free.mean()) if len(free) else 0.0

@@ -9,6 +9,7 @@ from jaxga.core.preset import Preset, overridden
 from jaxga.engine.engine import Engine
 from jaxga.models.linen import Modules
 from jaxga.models.network.family import Networks, networks_on
+from jaxga.models.network.settings import NetworkSettings
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, ModelOptions, is_module
 from jaxga.resampling.resampler import Resampler, splitter_of
 from jaxga.scoring.evaluator import ScoringModel
@@ -57,10 +58,12 @@ def model_for(
     return EstimatorModel(_recipe(options.estimator, metric), metric, options.n_jobs or -1)
 
 
-def linear_beside(options: ModelOptions, metric: Metric) -> LinearModel | None:
+def linear_beside(options: ModelOptions, preset: Preset, metric: Metric) -> LinearModel | None:
     """The default network shares its work with the exact linear model. One that the user has
     shaped does not."""
     shaped = options.hidden, options.epochs, options.learning_rate, options.weight_decay
+    if preset.network != NetworkSettings():
+        return None
     default = options.estimator == "ann" and options.scale and all(each is None for each in shaped)
     return LinearModel(metric, counted=False) if default else None
 

@@ -143,8 +143,9 @@ class Evolution:
     """The kind whose path was followed: "linear", "additive" or "networks"."""
     ranking: list[int] = field(default_factory=list)
     """Each feature's place in that path. 1 is the most useful."""
-    linear_model: bool = False
-    """Whether the exact linear model took the network's place for the selected columns."""
+    linear_model: bool | None = None
+    """Whether the exact linear model took the network's place for the selected columns. None if
+    that was not open to it, or no such model was fitted."""
     columns: list[ColumnEvidence] = field(default_factory=list)
     stability: Stability | None = None
     predictions: Predictions | None = field(default=None, compare=False)

@@ -78,7 +78,7 @@ class Run:
         return replace(
             self,
             model=model_for(options, metric, self.engine, networks),
-            linear=linear_beside(options, metric),
+            linear=linear_beside(options, self.preset, metric),
             resampler=resampler_for(options, self.preset, metric, self.seed),
         )
 
@@ -98,7 +98,7 @@ def open_run(
         networks = networks_for(options, preset, metric, engine)
         model = model_for(options, metric, engine, networks)
         with closing(Store(options.checkpoint if hosts.index == 0 else None)) as store:
-            evaluator, linear = Evaluator(store, hosts), linear_beside(options, metric)
+            evaluator, linear = Evaluator(store, hosts), linear_beside(options, preset, metric)
             yield Run(
                 preset,
                 engine,

@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxga.models.network.fitted import FittedNetwork
-from jaxga.models.ridge import Spectrum, most_likely_penalty, spectrum_of
+from jaxga.models.ridge import Spectrum, best_penalty, spectrum_of
 from jaxga.resampling.folds import Fold
 
 
@@ -13,8 +13,8 @@ def fit_linear(
 ) -> tuple[Float[np.ndarray, "outputs inputs"], Float[np.ndarray, " outputs"]]:
     """The weights and intercepts for these inputs, from the fold's training rows.
 
-    Unless a `weight_decay` is given, the penalty is the one under which least squares is most
-    likely. A logistic weight is about a least-squares one over the noise's variance, as in
+    Unless a `weight_decay` is given, the penalty is the one that suits least squares
+    best. A logistic weight is about a least-squares one over the noise's variance, as in
     discriminant analysis, so that penalty serves classes too.
     """
     x = fold.view.x[inputs].take(fold.train.at, axis=1).astype(np.float64)
@@ -25,7 +25,7 @@ def fit_linear(
     target = (y - mean[None]) * roots[:, None]
     spectrum = spectrum_of(x * roots[None], target)
     if weight_decay is None:
-        penalty, noise = most_likely_penalty(spectrum, (target**2).sum(), fold.units)
+        penalty, noise = best_penalty(spectrum, (target**2).sum(), fold.units)
         if fold.classes is not None:
             penalty *= noise / len(fold.classes)
     else:

@@ -1,8 +1,6 @@
-"""Exact ridge regression, with the penalty that makes the training rows most likely.
+"""Exact ridge regression, whose penalty is chosen with no folds.
 
-Read as a Bayesian model, ridge regression has weights from a normal prior. The *evidence* is the
-likelihood of the targets under that prior, and has a closed form (MacKay, 1992). Maximising it
-chooses the penalty with no folds. All of this is in float64, which collinear columns need.
+All of this is in float64, which collinear columns need.
 """
 
 from typing import NamedTuple
@@ -12,6 +10,9 @@ from jaxtyping import Float
 
 _PENALTIES = np.geomspace(1e-10, 100, 37)
 """For each independent row."""
+_CAUTION = 1.2
+"""Each degree of freedom counts as this many. At 1, a wide table is often fitted exactly (Kim and
+Gu, 2004)."""
 
 
 class Spectrum(NamedTuple):
@@ -38,14 +39,15 @@ def spectrum_of(
     return Spectrum(roots**2, x @ (of_rows / roots[None]), roots[:, None] * (of_rows.T @ y))
 
 
-def most_likely_penalty(spectrum: Spectrum, total: float, units: float) -> tuple[float, float]:
-    """The penalty, and the variance of the noise under it.
+def best_penalty(spectrum: Spectrum, total: float, units: float) -> tuple[float, float]:
+    """By generalised cross-validation: the penalty, and the variance of the noise under it.
 
     `total` is the targets' sum of squares, over rows whose weights add up to `units`.
     """
-    penalties = units * _PENALTIES[:, None]
-    explained = (spectrum.moments**2).sum(axis=1) / (spectrum.values + penalties)
+    values, penalties = spectrum.values[None], units * _PENALTIES[:, None]
+    along = (spectrum.moments**2).sum(axis=1)[None]
+    explained = along * (values + 2 * penalties) / (values + penalties) ** 2
     residual = np.maximum(total - explained.sum(axis=1), 1e-12 * units)
-    complexity = np.log1p(spectrum.values / penalties).sum(axis=1)
-    best = np.argmin((units - 1) * np.log(residual) + complexity)
-    return float(penalties[best, 0]), float(residual[best] / units)
+    free = np.maximum(units - 1 - _CAUTION * (values / (values + penalties)).sum(axis=1), 1e-9)
+    best = np.argmin(np.where(free >= min(1, free[-1]), residual / free**2, np.inf))
+    return float(penalties[best, 0]), float(residual[best] / free[best])

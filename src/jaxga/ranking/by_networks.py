@@ -103,7 +103,6 @@ class ByNetworks:
         fold = np.arange(len(by_fold)).repeat(counts)
         subsets = subsets_of(subset for own in by_fold for subset in own)
         seeds = model_seeds(self.seed, "elimination", place.max() + 1)[place[fold]]
-        seeds += (subsets >= 0).sum(axis=1, dtype=np.uint32)
         return np.split(evaluation.results(Jobs.of(subsets, fold, seeds)), np.cumsum(counts)[:-1])
 
 

@@ -54,5 +54,5 @@ class ByRidge:
             counts = np.bincount(inputs.feature, minlength=len(start))
             entered = task.entering(np.maximum(counts, 1))
             ridge = Ridge(task.whole, inputs, start[:entered], self.balanced)
-            self._settled[task] = entered, *ridge.most_likely_penalty()
+            self._settled[task] = entered, *ridge.best_penalty()
         return self._settled[task]

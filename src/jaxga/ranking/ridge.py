@@ -1,8 +1,9 @@
 """Backward elimination on one fold, by exact ridge regression.
 
-Each step drops the feature that the evidence misses least. That is its gain in squared error less
-its Occam factor, which charges it for its inputs, so a text column gets nothing for its many
-levels. The others are then refitted exactly, so of several copies one stays.
+Read as a Bayesian model, ridge regression gives the targets a likelihood, the *evidence*. Each
+step drops the feature that the evidence misses least. A feature's worth is its gain in squared
+error less its Occam factor, so a text column gets nothing for its many levels. The others are then
+refitted exactly, so of several copies one stays.
 """
 
 from collections.abc import Sequence
@@ -12,13 +13,15 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.models.ridge import most_likely_penalty, spectrum_of
+from jaxga.models.ridge import best_penalty, spectrum_of
 from jaxga.resampling.encoding import BENT, NUMERIC
 from jaxga.resampling.folds import Fold, View
 
 PIECES = 4
 ONE_BY_ONE = 64
 """From this many features down, they go one at a time. Of more, half go at once."""
+_CLEAR = 3.0**2
+"""In variances of the noise, the worth of three standard errors."""
 _PIECE_SPREAD = 0.77
 """A piece runs from 0 to 1 and is divided by this, so that a column's four have a variance of 1."""
 
@@ -85,10 +88,10 @@ class Ridge:
     def _moments(self) -> Float[np.ndarray, "inputs outputs"]:
         return self._x @ self._y
 
-    def most_likely_penalty(self) -> tuple[float, float]:
+    def best_penalty(self) -> tuple[float, float]:
         """With the variance of the noise."""
         spectrum = spectrum_of(self._x, self._y)
-        return most_likely_penalty(spectrum, (self._y**2).sum(), self.fold.units)
+        return best_penalty(spectrum, (self._y**2).sum(), self.fold.units)
 
     def predict(self, features: Sequence[int], penalty: float) -> Float[np.ndarray, "rows outputs"]:
         """On the fold's test rows, from these features alone."""
@@ -108,7 +111,9 @@ class Ridge:
             left, to_go = np.ones(len(alive), bool), -(-np.count_nonzero(~kept[alive]) // 2)
             while to_go:
                 worth = _worth(inverse, weights, blocks, left, penalty, noise)
-                # Use is weighed against the price, and of the useless the dear go first.
+                # What is clearly of use is weighed against its price. Of the rest, the dear go
+                # first, so that a cheap copy stays. Equal prices leave the order as it is.
+                worth -= _CLEAR * noise
                 worth *= prices[alive] ** -np.sign(worth)
                 (free,) = np.nonzero(left & ~kept[alive])
                 going = free[np.argsort(worth[free], kind="stable")]

@@ -2,6 +2,7 @@
 
 from jaxga.core.results import Evolution
 from jaxga.report.words import amount, interval_text, metric_label, number
+from jaxga.search.choice import MOST_LOST
 from jaxga.tables.names import count
 
 _MODELS = {
@@ -9,6 +10,11 @@ _MODELS = {
     "svm": "a support vector machine with an RBF kernel",
     "forest": "a random forest",
     "boosting": "gradient-boosted trees",
+}
+_BY: dict[str | None, str] = {
+    "additive": "ridge regression on piecewise-linear terms",
+    "linear": "ridge regression",
+    "networks": "networks with a group lasso",
 }
 _LIBRARIES = {"jax": "JAX", "scikit-learn": "scikit-learn"}
 
@@ -23,10 +29,13 @@ def _model(result: Evolution, option: str) -> str:
     name = settings.get(option) or settings.get("estimator", "ann")
     if name != "ann":
         return _MODELS.get(name) or " ".join(name.replace("# attributes", "").split())
-    if settings.get("estimator", "ann") != "ann":
-        return "a small ReLU network"
-    hidden = " and ".join(map(str, settings["network"]["hidden"]))
-    return f"a ReLU network with hidden layers of {hidden} units"
+    network = "a small ReLU network"
+    if settings.get("estimator", "ann") == "ann":
+        hidden = " and ".join(map(str, settings["network"]["hidden"]))
+        network = f"a ReLU network with hidden layers of {hidden} units"
+    if option == "judge" and result.linear_model is not None:
+        return f"{network} or {_MODELS['linear']}, whichever did better on inner folds,"
+    return network
 
 
 def _search(result: Evolution) -> list[str]:
@@ -71,9 +80,12 @@ def _size(result: Evolution) -> list[str]:
         )
     fewest = "smallest" if result.cost is None else "cheapest"
     if sizing and sizing.reason == "within margin":
+        within = f"{MOST_LOST:.0%} of the best size's gain over no columns"
+        if settings.get("tolerance") is not None:
+            within = f"{sizing.margin:.2g} of the best score"
         sentences.append(
-            "Sizes were compared by repeating a group-lasso elimination inside inner folds, and we "
-            f"took the {fewest} subset within {sizing.margin:.2g} of the best."
+            f"Sizes were compared by repeating a backward elimination by {_BY[result.elimination]} "
+            f"inside inner folds, and we took the {fewest} subset within {within}."
         )
     elif sizing and sizing.reason == "no signal":
         sentences.append(f"No size beat chance in inner folds, so we took the {fewest} allowed.")

@@ -49,13 +49,11 @@ def size_line(result: Evolution) -> str | None:
             f"Why this size: no size clearly beat chance on inner folds, so it is {fewest} allowed."
         )
     best = max(sizing.sizes, key=lambda size: size.score)
-    if best.columns == result.selected == sizing.sizes[0].columns:
-        return f"Why this size: it is {fewest} allowed, and no more scored better on inner folds."
-    if best.columns == result.selected:
+    if (tolerance := result.provenance.settings.get("tolerance")) is not None:
         return (
-            f"Why this size: on inner folds it beat every smaller one by over {sizing.margin:.2g}."
+            f"Why this size: it is {fewest} within {tolerance:.2g} of the best score on inner "
+            f"folds, which came from {count(len(best.columns), 'column')}."
         )
-    return (
-        f"Why this size: it is {fewest} within {sizing.margin:.2g} of the best on inner folds, "
-        f"which had {count(len(best.columns), 'column')}."
-    )
+    if result.selected == sizing.sizes[0].columns:
+        return f"Why this size: it is {fewest} allowed, and more add nothing on inner folds."
+    return f"Why this size: it is {fewest} with nearly the least error on inner folds."

@@ -17,8 +17,7 @@ SIGNAL = 3.0
 BETTER = 2.0
 """The lead, in standard errors, by which one path or subset takes the place of another."""
 MOST_LOST = 0.01
-"""The share of the best size's lead over no columns that a smaller size may give up. On a small
-table a standard error is far more, and in doubt the score is kept."""
+"""The share of the best size's lead over no columns that a smaller size may give up."""
 
 Reason = Literal["only size", "no signal", "within margin", "top score"]
 Validate = Callable[[Sequence[Sequence[Features]]], list[list[Validation]]]
@@ -101,7 +100,7 @@ def _challenged(
         own = validated[features]
         smaller = [s for s in steps if space.fits(s.features, space.measure(features))]
         rival = min((s.validation for s in smaller), key=_loss, default=path.baseline)
-        head = next((s for s in smaller if _alike(s.features, features, space)), None)
+        head = next((s for s in smaller[-1:] if _alike(s.features, features, space)), None)
         larger = steps[len(smaller) :]
         # The luckiest of n tries is ahead by at most the root of 2 ln n standard errors.
         tries = math.comb(space.features - len(proven), len({*features} - proven))
@@ -120,8 +119,7 @@ def _challenged(
 def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
     """The fewest features that predict as well as the best size. With no signal, the fewest.
 
-    "As well" is within a standard error of its loss, and within `MOST_LOST`; or within the user's
-    `tolerance` of the best score.
+    "As well" is within `MOST_LOST` of its loss, or within the user's `tolerance` of its score.
     """
     candidates = [(step.features, step.validation.score) for step in path.steps]
     best = min((step.validation for step in path.steps), key=_loss)
@@ -134,8 +132,12 @@ def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
         return Choice(candidates[0][0], "no signal", path.order, candidates)
     top = float(np.fmax.reduce([score for _, score in candidates]))
     if tolerance is None:
-        bar = best.loss + MOST_LOST * max(path.baseline.loss - best.loss, 0)
-        enough = [own.loss <= bar and best.lead_over(own) <= 1 for _, own in path.steps]
+        losses = np.array([step.validation.loss for step in path.steps])
+        # Where no columns have no score, or the best one, the worst size stands in for them.
+        worst = path.baseline.loss
+        if not best.loss < worst < math.inf:
+            worst = losses.max(where=losses < math.inf, initial=best.loss)
+        enough = list(losses <= best.loss + MOST_LOST * (worst - best.loss))
     else:
         enough = [score >= top - tolerance - 1e-9 * abs(top) for _, score in candidates]
     chosen, score = candidates[int(np.argmax(enough))]

@@ -16,7 +16,7 @@ def curve_limits(space: Space) -> list[float]:
     With costs, they are limits on the cost instead.
 
     >>> [int(size) for size in curve_limits(Space.of(200, None, None))]
-    [1, 2, 3, 4, 5, 7, 10, 16, 20, 50, 128, 200]
+    [1, 2, 3, 5, 7, 10, 14, 20, 32, 50, 128, 200]
     """
     if space.costs is not None:
         return _cost_limits(space, space.costs)

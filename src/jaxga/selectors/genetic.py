@@ -46,8 +46,9 @@ class GeneticSelector(SearchOptions, Selector):
     verbose : bool or None
         Show progress. By default, only in a notebook.
 
-    After `fit`, `result_` holds the whole `Evolution`. Its `search_score_` is what the search
-    maximised, and is optimistic: `assess` measures the selector on rows that it never saw.
+    After `fit`, `result_` holds the whole `Evolution`, and `ranking_` each column's place in the
+    elimination, where 1 is the most useful. `search_score_` is what the search maximised, and is
+    optimistic: `assess` measures the selector on rows that it never saw.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 4))
     >>> GeneticSelector().fit(X, X[:, 1] * X[:, 3] > 0).get_feature_names_out().tolist()
