@@ -87,7 +87,11 @@ def scouting_seconds(columns: int) -> float:
             width = {"Score": 1, "TestOutputs": 2 * shape.layout.test_rows}.get(
                 kind, shape.learner.width
             )
+            if kind == "WeightsAndOutputs":
+                width += 1 + 2 * shape.layout.test_rows
             answers[shape] = rng.random((len(jobs), width), np.float32)
+            if kind == "WeightsAndOutputs":
+                answers[shape][:, 0] = shape.learner.width
         return answers[shape]
 
     dataset = to_dataset(rng.normal(size=(1200, columns)), np.arange(1200) % 2)

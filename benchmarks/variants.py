@@ -9,6 +9,8 @@ from unittest.mock import patch
 
 import numpy as np
 
+from jaxga.search.archive import Rules
+
 
 def _procedure(change: Callable[[Any], Any]) -> dict[str, Any]:
     def make(*given: Any) -> Any:
@@ -38,7 +40,17 @@ def _unscouted(scouts: Any, folds: Any, on_work: Any) -> list[Any]:
     return [SimpleNamespace(score=noise, candidates=none, pair_coverage=0.0)] * len(folds)
 
 
+def _by_evidence(spectrum: Any, total: float, units: float) -> tuple[float, float]:
+    penalties = units * np.geomspace(1e-10, 100, 37)[:, None]
+    explained = (spectrum.moments**2).sum(axis=1) / (spectrum.values + penalties)
+    residual = np.maximum(total - explained.sum(axis=1), 1e-12 * units)
+    complexity = np.log1p(spectrum.values / penalties).sum(axis=1)
+    best = np.argmin((units - 1) * np.log(residual) + complexity)
+    return penalties[best, 0], residual[best] / units
+
+
 VARIANTS: dict[str, dict[str, Any]] = {
+    "by-evidence": {"jaxga.ranking.ridge.best_penalty": _by_evidence},
     "no-screening": {"jaxga.core.paths.marginal_orders": _as_they_stand},
     "no-additive": _without("additive"),
     "no-linear": _without("linear"),
@@ -48,11 +60,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no-search": {"jaxga.core.selection.challenge": lambda validate, paths, *_: paths},
     "one-generation": _strategy(generations=1),
     "no-size-penalty": {"jaxga.search.guided.GuidedSearch.rules": Rules(hopeless=3)},
-    "no-dropping": {
-        "jaxga.search.guided.GuidedSearch.rules": SimpleNamespace(
-            size_penalty=0.15, hopeless=np.inf
-        )
-    },
+    "no-dropping": {"jaxga.search.guided.GuidedSearch.rules": Rules(size_penalty=0.15)},
     "any-lead": {"jaxga.search.choice.BETTER": 0.0},
     "any-signal": {"jaxga.search.choice.SIGNAL": 0.0},
     "best-size": {"jaxga.search.choice.MOST_LOST": 0.0},

@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -39,6 +40,10 @@ class Validation(ABC):
         """In standard errors, how surely this model knows something that the other does not."""
         return self.lead_over(other)
 
+    def with_step(self, smaller: Self, larger: Self) -> Self:
+        """This model, with what the step from a `smaller` to a `larger` one can add to it."""
+        return larger if larger.loss < self.loss else self
+
 
 @dataclass(frozen=True, eq=False)
 class RowErrors(Validation):
@@ -47,10 +52,19 @@ class RowErrors(Validation):
     errors: Float[np.ndarray, "rows outputs"]
     units: Int[np.ndarray, " rows"]
     """Rows of one unit, such as a group, are not independent."""
+    score_of: Callable[[np.ndarray], float]
+    """The score that other errors on these rows would have."""
+    absolute: bool = False
+    """Whether the loss is the absolute error instead, as the metric's is."""
 
     @cached_property
     def losses(self) -> Float[np.ndarray, " rows"]:
-        return np.einsum("ro,ro->r", self.errors, self.errors, dtype=float)
+        return np.einsum("ro,ro->r", self.errors, self._slopes, dtype=float)
+
+    @property
+    def _slopes(self) -> Float[np.ndarray, "rows outputs"]:
+        """In proportion to how fast the loss grows with each error."""
+        return np.sign(self.errors) if self.absolute else self.errors
 
     def evidence_over(self, other: Self) -> float:
         """Whether the change of prediction follows the other's errors: a test of encompassing.
@@ -61,7 +75,16 @@ class RowErrors(Validation):
             return self.lead_over(other)
         change = other.errors - self.errors
         change -= change.mean(axis=0, keepdims=True)
-        return self._z(np.einsum("ro,ro->r", change, other.errors, dtype=float))
+        return self._z(np.einsum("ro,ro->r", change, other._slopes, dtype=float))
+
+    def with_step(self, smaller: Self, larger: Self) -> Self:
+        """The step's change of prediction is added, as far as least squares bears it out."""
+        step = smaller.errors - larger.errors
+        if not 0 < (length := np.vdot(step, step)) < math.inf:
+            return super().with_step(smaller, larger)
+        errors = self.errors - np.clip(np.vdot(step, self.errors) / length, 0, 1) * step
+        stacked = replace(self, score=self.score_of(errors), errors=errors)
+        return stacked if stacked.loss < larger.loss else larger
 
     def _z(self, gains: np.ndarray) -> float:
         spread = gains - gains.mean()

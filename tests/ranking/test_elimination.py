@@ -65,7 +65,7 @@ def test_each_step_drops_the_feature_that_the_evidence_misses_least(seed, inputs
     X = pd.DataFrame(rng.normal(size=(40, 4)) @ np.triu(np.ones((4, 4)))).add_prefix("x")
     X["text"] = rng.choice(list("abc"), 40)
     fold, left = whole_fold(X, X.x1 + (X.text == "a") + rng.normal(size=40)), list(range(5))
-    inputs, y = inputs_of(fold.view, np.arange(5)), fold.as_numbers(fold.train.target)[:, 0]
+    inputs, y = inputs_of(fold, np.arange(5)), fold.as_numbers(fold.train.target)[:, 0]
 
     def evidence(features):
         x = inputs.x[np.isin(inputs.feature, features)].astype(float)

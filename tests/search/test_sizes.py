@@ -1,5 +1,6 @@
 """The size rule, the challenge, the curve's sizes and budgets, on numbers alone."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -23,7 +24,11 @@ TARGET = PARTS @ [2, 1, 0.5, 0, 0, 0, 0, 1.5]
 def validation(predicted, target=TARGET, units=None):
     errors = (target - predicted)[:, None]
     units = np.arange(len(errors)) if units is None else units
-    return RowErrors(1 - (errors**2).mean() / target.var(), errors, units)
+
+    def r2(errors):
+        return 1 - (errors**2).mean() / target.var()
+
+    return RowErrors(r2(errors), errors, units, r2)
 
 
 def path_of(validations, baseline=None):
@@ -81,7 +86,7 @@ def test_a_tolerance_takes_the_first_size_within_it(weights, tolerance):
 @given(st.floats(1e-6, 1e6))
 def test_the_rule_knows_no_unit(factor):
     path = by_weights(2, 1, 0.5, 0.01, -0.01)
-    scaled = [RowErrors(v.score, v.errors * factor, v.units) for _, v in path.steps]
+    scaled = [replace(v, errors=v.errors * factor) for _, v in path.steps]
     baseline = validation(0, TARGET * factor)
     assert choose_size(path_of(scaled, baseline), SPACE, None).chosen == (0, 1, 2)
 
@@ -99,6 +104,15 @@ def test_a_bred_subset_replaces_the_paths_only_on_evidence(found, chosen):
 
     (challenged,) = challenge(validate, [path], [search], SPACE)
     assert choose_size(challenged, SPACE, None).chosen == chosen
+
+
+def test_a_bred_subset_does_not_hide_what_larger_sizes_add():
+    bred, search = 2 * PARTS[:, 0] + 1.5 * PARTS[:, 7], SimpleNamespace(front=lambda _: [(30,)])
+    known = {(30,): validation(bred), (0,): validation(2 * PARTS[:, 0])}
+    (path,) = challenge(
+        lambda asked: [[*map(known.get, asked[0])]], [by_weights(2, 1, 0.5, 0.01)], [search], SPACE
+    )
+    assert choose_size(path, SPACE, None).chosen == (0, 1, 2, 30)
 
 
 @given(st.integers(1, 100_000), st.integers(1, 300), st.integers(0, 100_000))

@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_score
+from sklearn.linear_model import HuberRegressor, LogisticRegression, Ridge
+from sklearn.model_selection import KFold, LeaveOneGroupOut, cross_val_score
 from sklearn.preprocessing import scale
 
 import jaxga
 from jaxga import GeneticSelector, assess, subset_scorer
+from jaxga.resampling.resampler import Resampler
+from jaxga.tables.convert import to_dataset
 
 CV = KFold(3, shuffle=True, random_state=0)
 
@@ -106,3 +108,45 @@ def test_the_users_estimator_decides_what_a_column_is_worth():
     y = 3 * X[:, 0] * X[:, 1] + np.cos(3 * X[:, 2]) + X[:, 3] > 0
     assert chosen(X, y) >= {0, 1, 3}
     assert chosen(X, y, LogisticRegression(), n_jobs=1) == {3}
+
+
+def test_a_bred_pair_pushes_no_other_true_column_out():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(600, 100))
+        y = X[:, :14].sum(axis=1) + 2.5 * np.sign(X[:, 98] * X[:, 99]) + rng.normal(size=600)
+        assert chosen(X, y) >= {*range(14), 98, 99}
+
+
+def test_under_absolute_errors_outliers_hide_no_signal():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 5))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=400) * np.where(rng.random(400) < 0.1, 60, 0.3)
+    assert chosen(X, y, HuberRegressor(), scoring="mae", n_jobs=1) >= {0, 1, 2}
+
+
+def test_a_large_set_of_columns_shuts_no_other_out():
+    X = np.random.default_rng(0).normal(size=(900, 532))
+    y = X[:, :12].sum(axis=1) + X[:, 12:].sum(axis=1) / 3
+    options = {"together": [list(range(12, 532))], "population": 2, "generations": 1}
+    assert len(chosen(X, y, "linear", **options)) == 532
+
+
+def test_splits_of_one_subject_each_are_merged_and_not_replaced():
+    rng, subject = np.random.default_rng(0), np.arange(160) // 10
+    dataset = to_dataset(rng.normal(size=(160, 3)), subject % 2)
+    cv = list(LeaveOneGroupOut().split(subject, groups=subject))
+    folds = Resampler(cv=cv).inner(dataset, np.arange(160)).validation
+    assert sorted(np.concatenate([fold.test.at for fold in folds])) == [*range(160)]
+    assert len(folds) == 5
+    assert not any({*subject[fold.train.at]} & {*subject[fold.test.at]} for fold in folds)
+
+
+def test_the_outer_test_rows_have_no_say_in_a_folds_selection():
+    rng = np.random.default_rng(0)
+    X, cv = rng.normal(size=(200, 600)), [np.split(np.arange(200), [150])]
+    y, moved = X[:, :20].sum(axis=1) + rng.normal(size=200), X.copy()
+    moved[150:, :300] += 6
+    selector = GeneticSelector("linear", population=4, generations=1)
+    first, second = (assess(selector, t, y, groups="none", outer_folds=cv) for t in (X, moved))
+    assert first.folds[0].columns == second.folds[0].columns

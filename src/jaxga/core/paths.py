@@ -12,7 +12,7 @@ from jaxga.ranking.screening import marginal_orders
 from jaxga.resampling.folds import make_folds, make_view, training_fold
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.splits import Split
-from jaxga.scoring.validator import Validator, validations_of
+from jaxga.scoring.validator import Validator
 from jaxga.search.choice import Candidate, Path, best_method
 from jaxga.search.space import Features, Space
 from jaxga.stopwatch import timed
@@ -76,8 +76,7 @@ def _curves(
     """Each problem's validation at each size."""
     if procedure.model_validates:
         return validator.by_fold([[*zip(*trial.subsets, strict=True)] for trial in trials])
-    pairs = zip(validator.problems, trials, strict=True)
-    return [validations_of(problem, procedure.model.metric, t.answers) for problem, t in pairs]
+    return [rows.validations(t.answers) for rows, t in zip(validator.rows, trials, strict=True)]
 
 
 def _heads(space: Space, order: Order, entered: int) -> list[Features]:

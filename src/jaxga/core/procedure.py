@@ -7,14 +7,15 @@ from jaxga.progress import OnProgress
 from jaxga.ranking.elimination import Eliminator
 from jaxga.ranking.scouting import Scouts
 from jaxga.resampling.folds import View
-from jaxga.resampling.resampler import INNER_FOLDS, InnerFolds, Resampler
+from jaxga.resampling.resampler import InnerFolds, Resampler
 from jaxga.resampling.splits import Rows
 from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.inner import InnerScores
-from jaxga.scoring.pooling import can_score, usable_folds
-from jaxga.scoring.validator import Validator
+from jaxga.scoring.pooling import can_score, scorable, usable_folds
+from jaxga.scoring.validator import Validator, has_row_errors
 from jaxga.search.archive import Archive
 from jaxga.search.genetic import Callback
+from jaxga.search.prior import SMALL
 from jaxga.search.space import Space
 from jaxga.search.strategy import MOST_TO_ENUMERATE, Strategy
 from jaxga.tables.dataset import Dataset
@@ -54,18 +55,19 @@ class Procedure:
             # mislead the search, and never the held-out score.
             folds = self.resampler.inner(replace(dataset, order=None), rows, view)
         folds = usable_folds(metric, folds)
-        if folds.pooled and not isinstance(self.resampler.cv, int | float):
-            # Each validation fold has an elimination, and may need a score of its own.
-            usual = replace(self.resampler, cv=INNER_FOLDS)
-            own = usual.inner(dataset, rows, folds.search[0].view)
-            folds = usable_folds(metric, folds._replace(validation=own.validation))
+        if not has_row_errors(self.model):
+            scored = [fold for fold in folds.validation if scorable(metric, fold)]
+            folds = folds._replace(validation=scored or folds.validation)
         return folds
 
     def scorer(self, problems: Sequence[InnerFolds]) -> InnerScores:
         narrow = self.space.features <= MOST_TO_ENUMERATE.bit_length()
         subsets = 2**self.space.features - 1 if narrow else self.strategy.population
         expected = subsets * (self.resampler.cv if isinstance(self.resampler.cv, int) else 1)
-        return InnerScores(self.evaluator, self.model, problems, expected, self.resampler.seed)
+        scores = InnerScores(self.evaluator, self.model, problems, expected, self.resampler.seed)
+        if self.strategy.eliminates:  # Its search is of small subsets, and comes after other work.
+            scores.runner.expect([SMALL, 2 * SMALL])
+        return scores
 
     def validator(self, problems: Sequence[InnerFolds]) -> Validator:
         return Validator(self.evaluator, self.model, problems, self.resampler.seed)

@@ -44,9 +44,10 @@ def select(
 ) -> list[Selection]:
     """Choose the fewest columns that keep the score, in each problem.
 
-    A problem is some rows with their folds: all the rows, an outer fold's training rows, a half.
-    The problems go through each stage together, which keeps a device's batches full. None sees
-    another's rows.
+    A problem is some rows with their folds: all the rows, an outer fold's training rows, or half
+    the rows. The problems go through each stage together, which keeps a device's batches full. None
+    sees another's rows. Each has two sets of folds over its rows. On one, `score` gives subsets the
+    user's metric. On the other, `validator` compares errors row by row.
     """
     space, strategy = procedure.space, procedure.strategy
     if not strategy.eliminates or space.count == 1:
@@ -67,10 +68,10 @@ def select(
     priors, scoutings = priors_from(screened, orders, procedure, monitor.on_progress)
     evolved = evolve(score, priors, procedure, monitor)
 
-    # 4. The best bred subsets replace the path's where the validation folds bear them out.
+    # 4. The best bred subsets replace the path's where their errors are clearly smaller.
     paths = challenge(validator, paths, evolved, space)
 
-    # 5. Take the smallest size that predicts as well as the best, or with no signal, the smallest.
+    # 5. Take the smallest size with nearly the least error, or with no signal, the smallest.
     choices = [choose_size(path, space, strategy.tolerance) for path in paths]
 
     return [

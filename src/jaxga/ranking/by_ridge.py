@@ -9,7 +9,7 @@ import numpy as np
 from jaxga.arrays import on_threads
 from jaxga.ranking.elimination import MOST_INPUTS, Heads, Order, Task, Trial
 from jaxga.ranking.ridge import Inputs, Ridge
-from jaxga.resampling.folds import View
+from jaxga.resampling.folds import Fold
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class ByRidge:
     """An `Eliminator`. One penalty serves all of a task's folds and sizes: the one that suits all
     the features. To choose it anew for the few that are left would trust their luck."""
 
-    inputs_of: Callable[[View, np.ndarray], Inputs]
+    inputs_of: Callable[[Fold, np.ndarray], Inputs]
     balanced: bool
     threads: int
     _settled: WeakKeyDictionary[Task, tuple[int, float, float]] = field(
@@ -27,7 +27,7 @@ class ByRidge:
     def trials(self, tasks: Sequence[Task], heads: Heads) -> list[Trial]:
         def trial(task: Task) -> Trial:
             (entered, penalty, noise), subsets, answers = self._settle(task), [], []
-            inputs = self.inputs_of(task.whole.view, task.starts[1:, :entered])
+            inputs = self.inputs_of(task.whole, task.starts[1:, :entered])
             for fold, start in zip(task.folds, task.starts[1:], strict=True):
                 ridge = Ridge(fold, inputs, start[:entered], self.balanced)
                 order = ridge.eliminate(task.kept, task.prices, penalty, noise)
@@ -41,7 +41,7 @@ class ByRidge:
         def order(task: Task) -> Order:
             entered, penalty, noise = self._settle(task)
             first, rest = np.split(task.starts[0], [entered])
-            ridge = Ridge(task.whole, self.inputs_of(task.whole.view, first), first, self.balanced)
+            ridge = Ridge(task.whole, self.inputs_of(task.whole, first), first, self.balanced)
             return np.append(ridge.eliminate(task.kept, task.prices, penalty, noise), rest)
 
         return on_threads(order, tasks, self.threads)
@@ -50,7 +50,7 @@ class ByRidge:
         """How many features enter, the penalty, and the variance of the noise."""
         if task not in self._settled:
             start = task.starts[0]
-            inputs = self.inputs_of(task.whole.view, start[: task.kept.sum() + MOST_INPUTS])
+            inputs = self.inputs_of(task.whole, start[: task.kept.sum() + MOST_INPUTS])
             counts = np.bincount(inputs.feature, minlength=len(start))
             entered = task.entering(np.maximum(counts, 1))
             ridge = Ridge(task.whole, inputs, start[:entered], self.balanced)

@@ -16,6 +16,8 @@ from jaxga.scoring.validator import Answers
 
 MOST_INPUTS = 512
 """Of a wider table, only the features that rank best on their own enter an elimination."""
+BULKY_FEATURES, BULKY_INPUTS = 64, 2048
+"""Where features have many inputs each, so many may enter all the same, with so many inputs."""
 
 Order = Int[np.ndarray, " features"]
 Heads = Callable[[Order, int], list[tuple[int, ...]]]
@@ -39,7 +41,8 @@ class Task:
     def entering(self, inputs: Int[np.ndarray, " features"]) -> int:
         """How many features enter, if each has this many inputs."""
         total = np.where(self.kept, 0, inputs)[self.starts[0]].cumsum()
-        return min(max(int(np.count_nonzero(total <= MOST_INPUTS)), 1), self.most)
+        bulky = np.count_nonzero(total[:BULKY_FEATURES] <= BULKY_INPUTS)
+        return int(np.clip(max(np.count_nonzero(total <= MOST_INPUTS), bulky), 1, self.most))
 
 
 @dataclass(frozen=True)

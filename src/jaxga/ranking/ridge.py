@@ -15,7 +15,7 @@ from jaxtyping import Float, Int
 
 from jaxga.models.ridge import best_penalty, spectrum_of
 from jaxga.resampling.encoding import BENT, NUMERIC
-from jaxga.resampling.folds import Fold, View
+from jaxga.resampling.folds import Fold
 
 PIECES = 4
 ONE_BY_ONE = 64
@@ -33,30 +33,33 @@ class Inputs(NamedTuple):
     feature: Int[np.ndarray, " inputs"]
 
 
-def plain_inputs(view: View, features: np.ndarray) -> Inputs:
+def plain_inputs(whole: Fold, features: np.ndarray) -> Inputs:
     """As the network gets them."""
-    feature = view.encoder.feature
+    view, feature = whole.view, whole.view.encoder.feature
     (own,) = np.isin(feature, features).nonzero()
     return Inputs(view.x[own], feature[own])
 
 
-def piecewise_inputs(view: View, features: np.ndarray) -> Inputs:
-    """Each number is cut at its quartiles into ramps, whose weighted sum can be any broken line."""
-    encoder, (x, feature) = view.encoder, plain_inputs(view, features)
+def piecewise_inputs(whole: Fold, features: np.ndarray) -> Inputs:
+    """Each number is cut at its quartiles into ramps, whose weighted sum can be any broken line.
+
+    The quartiles are those of the training rows of `whole`.
+    """
+    encoder, (x, feature) = whole.view.encoder, plain_inputs(whole, features)
     own = np.isin(encoder.feature, features)
     number = np.isin(encoder.level[own], (NUMERIC, BENT))
     # A long-tailed column may come twice. Its pieces are those of the first, the bent one.
     again = number & np.roll(number, 1) & (np.diff(encoder.column[own], prepend=-1) == 0)
-    rising = np.sort(x, axis=1)
+    rising = np.sort(x.take(whole.train.at, axis=1), axis=1)
     cut = number & ~again & (np.count_nonzero(np.diff(rising), axis=1) > 1)
-    places = np.linspace(0.002, 0.998, PIECES + 1) * (x.shape[1] - 1)
+    places = np.linspace(0.002, 0.998, PIECES + 1) * (rising.shape[1] - 1)
     edges = rising[cut][:, places.round().astype(int)]
     cut[cut], edges = edges[:, -1] > edges[:, 0], edges[edges[:, -1] > edges[:, 0]]
     source, piece = np.nonzero(np.diff(edges) > 0)
     low, high = edges[source, piece, None], edges[source, piece + 1, None]
     ramps = ((x[cut][source] - low) / (high - low)).clip(0, 1) / _PIECE_SPREAD
-    whole = ~cut & ~again
-    return Inputs(np.vstack([ramps, x[whole]]), np.append(feature[cut][source], feature[whole]))
+    uncut = ~cut & ~again
+    return Inputs(np.vstack([ramps, x[uncut]]), np.append(feature[cut][source], feature[uncut]))
 
 
 class Ridge:

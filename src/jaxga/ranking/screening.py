@@ -13,8 +13,8 @@ _BLOCK_INPUTS = 512
 def marginal_orders(folds: Sequence[Fold]) -> Int[np.ndarray, "folds features"]:
     """For the training rows of each fold, the features that most surely follow the target first.
 
-    The folds are of one view. An input counts with its value or with its distance from the mean,
-    whichever says more, so that an effect in the shape of a U is seen too.
+    The folds are of one view, and the first trains on all the others' rows. An input counts with
+    its value or with its distance from the mean, whichever says more, so that a U is seen too.
     """
     view = folds[0].view
     encoder, starts = view.encoder, view.encoder.starts[:-1]
@@ -22,7 +22,7 @@ def marginal_orders(folds: Sequence[Fold]) -> Int[np.ndarray, "folds features"]:
 
     def squared_correlations(x: np.ndarray) -> Float[np.ndarray, "inputs folds"]:
         squares = ((x @ contrasts) ** 2).reshape(len(x), len(folds), -1).sum(axis=2)
-        return squares / np.maximum(x.var(axis=1, keepdims=True), 1e-6)
+        return squares / np.maximum(x.take(folds[0].train.at, axis=1).var(axis=1)[:, None], 1e-6)
 
     blocks = np.split(view.x[:-1], range(_BLOCK_INPUTS, len(encoder.column), _BLOCK_INPUTS))
     squares = np.vstack(

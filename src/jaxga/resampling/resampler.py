@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import reduce
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -93,7 +94,8 @@ class Resampler:
             # The paper's single split is the only one there is, so its test rows teach nothing.
             learn_from, view = search[0].train, None
         else:
-            search = validation = own_splits(dataset, rows, self.cv, rng)[0]
+            search = own_splits(dataset, rows, self.cv, rng)[0]
+            validation = _fewer(search, in_order=dataset.order is not None)
             if len(search) == 1:  # Only several scores show how much a score can vary.
                 with suppress(JaxgaError):
                     parts = draw_folds(
@@ -101,9 +103,35 @@ class Resampler:
                     )
                     validation = [Split(search[0].train, part.test) for part in parts]
         folds = make_folds(
-            dataset, view or self.view(dataset, learn_from, rows), [*search, *validation]
+            dataset,
+            view or self.view(dataset, learn_from, rows),
+            [*search, *(split for split in validation if len(split.train))],
         )
         return InnerFolds(dataset, rows, folds[: len(search)], folds[len(search) :], unsampled)
+
+
+def _fewer(splits: list[Split], *, in_order: bool) -> list[Split]:
+    """At most `VALIDATION_FOLDS` of the user's splits, since each has eliminations of its own.
+
+    Those of the first round, such as one for each row or subject, are merged. Rows that they keep
+    apart stay apart.
+    """
+    tested: set[int] = set()
+    first_round = []
+    for split in splits:
+        if not tested.isdisjoint(split.test.tolist()):
+            break
+        tested.update(split.test.tolist())
+        first_round.append(split)
+    if len(first_round) <= VALIDATION_FOLDS:
+        return splits[:VALIDATION_FOLDS]
+    places = np.arange(len(first_round))
+    part = places * VALIDATION_FOLDS // len(places) if in_order else places % VALIDATION_FOLDS
+    merged = []
+    for number in range(VALIDATION_FOLDS):
+        trains, tests = zip(*(first_round[at] for at in places[part == number]), strict=True)
+        merged.append(Split(reduce(np.intersect1d, trains), np.concatenate(tests)))
+    return merged
 
 
 def own_splits(

@@ -30,6 +30,8 @@ class Metric:
     """Whether it adds up over the answers, so that no guessing beats the best constant."""
     relative: bool = False
     """Whether it divides by the target's variance."""
+    absolute: bool = False
+    """Whether it is of absolute errors, so that an outlier counts for less."""
     custom: bool = False
     """Whether it is the user's own function."""
     additive: bool = False
@@ -93,6 +95,7 @@ METRICS = {
             formulas.neg_mean_absolute_error,
             "values",
             loss=True,
+            absolute=True,
             additive=True,
         ),
     )

@@ -59,7 +59,7 @@ def usable_folds(metric: Metric, folds: InnerFolds) -> InnerFolds:
     pool = not all(scorable(metric, fold) for fold in search)
     if pool and metric.custom:  # A scorer that needs the model itself can only take fold by fold.
         pool = bool(np.isfinite(perfect_score(metric, search)))
-    validation = [f for f in folds.validation if trainable(f) and scorable(metric, f)]
+    validation = [fold for fold in folds.validation if trainable(fold)]
     skipped = len(folds.search) - len(search)
     return folds._replace(
         search=search, validation=validation or search, skipped=skipped, pooled=pool

@@ -161,6 +161,7 @@ def metric_from_scorer(scoring: Any, classes: tuple[object, ...] | None) -> Metr
         None,
         next(needs for needs, pattern in _NEEDS.items() if re.search(pattern, scoring)),
         loss=scoring.startswith("neg_"),
+        absolute="absolute" in scoring,
         of_one_class=bool(_OF_ONE_CLASS.fullmatch(scoring)),
         scorer=get_scorer(scoring),
     )

@@ -26,6 +26,12 @@ ByFold = Sequence[Sequence[int]]
 _LEAST_PROBABILITY = 1e-3
 
 
+def has_row_errors(model: ScoringModel) -> bool:
+    """Whether a single row has a loss. If not, only whole folds have a score."""
+    metric = model.metric
+    return not metric.custom and (metric.needs == "values" or model.gives_probabilities)
+
+
 def answers_of(outputs: Outputs, fold: Fold, *, balanced: bool = False) -> Answers:
     """A model that was trained with `balanced` classes gets their true shares back."""
     if fold.classes is None:
@@ -38,19 +44,48 @@ def answers_of(outputs: Outputs, fold: Fold, *, balanced: bool = False) -> Answe
         return np.exp(log_probabilities(logits)).mT
 
 
-def validations_of(
-    problem: InnerFolds, metric: Metric, answers: Sequence[Answers]
-) -> list[Validation]:
-    """From each validation fold's answers."""
-    outputs = [_outputs_of(*pair, metric) for pair in zip(answers, problem.validation, strict=True)]
-    return _row_errors(problem, metric, answers, outputs)
+class Rows:
+    """The test rows of a problem's validation folds, one fold's after another's."""
 
+    def __init__(self, problem: InnerFolds, metric: Metric) -> None:
+        self.folds, self.metric = problem.validation, metric
+        self._labels, first = pooled(self.folds), self.folds[0]
+        rows, groups = first.view.rows[self._labels.test.at], problem.dataset.groups
+        self._units = rows if groups is None else groups[rows]
+        self._truth = np.vstack([fold.as_numbers(fold.test.target) for fold in self.folds])
+        sizes, weights = [len(fold.test.at) for fold in self.folds], self._labels.test.weights
+        scales = [
+            fold.output_scale(metric.balanced) * fold.target_scale[1] / first.target_scale[1]
+            for fold in self.folds
+        ]
+        roots = (weights / weights.mean()) ** (1 if metric.absolute else 0.5)
+        self._scale = np.repeat(scales, sizes, axis=0) * roots[:, None]
+        self._ends = np.cumsum(sizes)[:-1]
 
-def baseline_of(problem: InnerFolds, metric: Metric) -> Validation:
-    """Of always answering with the mean of the training rows."""
-    folds = problem.validation
-    means = [np.tile(fold.mean_answer, (1, len(fold.test.at), 1)) for fold in folds]
-    return validations_of(problem, metric, means)[0]
+    def validations(
+        self, answers: Sequence[Answers], outputs: Sequence[Outputs] | None = None
+    ) -> list[Validation]:
+        """From each fold's answers. The scores are those of the model's own `outputs`, if given."""
+        errors = (self._truth[None] - np.concatenate(answers, axis=1)) * self._scale[None]
+        scores = self._scores(answers, outputs).tolist()
+        return [
+            RowErrors(score, own, self._units, self._score_of, self.metric.absolute)
+            for score, own in zip(scores, errors.astype(np.float32), strict=True)
+        ]
+
+    def baseline(self) -> Validation:
+        """Of always answering with the mean of the training rows."""
+        means = [np.tile(fold.mean_answer, (1, len(fold.test.at), 1)) for fold in self.folds]
+        return self.validations(means)[0]
+
+    def _score_of(self, errors: np.ndarray) -> float:
+        answers = np.split((self._truth - errors / self._scale)[None], self._ends, axis=1)
+        return float(self._scores(answers, None)[0])
+
+    def _scores(self, answers: Sequence[Answers], outputs: Sequence[Outputs] | None) -> np.ndarray:
+        pairs = zip(answers, self.folds, strict=True)
+        outputs = outputs or [_outputs_of(own, fold, self.metric) for own, fold in pairs]
+        return self.metric.on_fold(np.concatenate(outputs, axis=-1), self._labels)
 
 
 def _outputs_of(answers: Answers, fold: Fold, metric: Metric) -> Outputs:
@@ -63,24 +98,6 @@ def _outputs_of(answers: Answers, fold: Fold, metric: Metric) -> Outputs:
     return np.log(odds if metric.balanced else odds * shares)
 
 
-def _row_errors(
-    problem: InnerFolds, metric: Metric, answers: Sequence[Answers], outputs: Sequence[Outputs]
-) -> list[Validation]:
-    folds, parts = problem.validation, []
-    for fold, own in zip(folds, answers, strict=True):
-        scale = fold.output_scale(metric.balanced) * fold.target_scale[1] / folds[0].target_scale[1]
-        parts.append((fold.as_numbers(fold.test.target)[None] - own) * scale[None, None])
-    labels = pooled(folds)
-    roots = np.sqrt(labels.test.weights / labels.test.weights.mean())[None, :, None]
-    errors = np.concatenate(parts, axis=1) * roots
-    rows, groups = folds[0].view.rows[labels.test.at], problem.dataset.groups
-    units = rows if groups is None else groups[rows]
-    scores = np.full(len(errors), np.nan)
-    if not metric.custom:
-        scores = metric.on_fold(np.concatenate(outputs, axis=-1), labels)
-    return [RowErrors(*pair, units) for pair in zip(scores.tolist(), errors, strict=True)]
-
-
 class Validator:
     """The user's model on the validation folds of some problems."""
 
@@ -89,9 +106,8 @@ class Validator:
     ) -> None:
         self.model, self.problems = model.for_few(), problems
         folds = [fold for problem in problems for fold in problem.validation]
-        self._by_row = not model.metric.custom and (
-            folds[0].classes is None or model.gives_probabilities
-        )
+        self._by_row = has_row_errors(model)
+        self.rows = [Rows(problem, model.metric) for problem in problems]
         counts = [len(problem.validation) for problem in problems]
         seeds = model_seeds(seed, "validation", max(counts))
         self._seeds = np.concatenate([seeds[:count] for count in counts])
@@ -121,8 +137,8 @@ class Validator:
         results = self._evaluation.results(Jobs.of(subsets, folds, self._seeds[folds]))
         ends = np.cumsum([sum(map(len, own)) for own in asked])[:-1]
         return [
-            self._read(problem, own.reshape(-1, len(problem.validation), results.shape[1]))
-            for problem, own in zip(self.problems, np.split(results, ends), strict=True)
+            self._read(rows, own.reshape(-1, len(rows.folds), results.shape[1]))
+            for rows, own in zip(self.rows, np.split(results, ends), strict=True)
         ]
 
     @cached_property
@@ -130,7 +146,7 @@ class Validator:
         """Each problem's, of a model with no columns. It fails if a scorer needs a real model."""
         metric = self.model.metric
         if self._by_row:
-            return [baseline_of(problem, metric) for problem in self.problems]
+            return [rows.baseline() for rows in self.rows]
         found: list[Validation] = []
         for problem in self.problems:
             mean, outputs = blind_outputs(metric, problem.validation, False)
@@ -139,14 +155,14 @@ class Validator:
         return found
 
     def _read(
-        self, problem: InnerFolds, results: Float[np.ndarray, "entries folds width"]
+        self, rows: Rows, results: Float[np.ndarray, "entries folds width"]
     ) -> list[Validation]:
         if not self._by_row:
             return [FoldScores(float(scores.mean()), scores) for scores in results[..., 0]]
-        model, folds = self.model, problem.validation
+        model, folds = self.model, rows.folds
         outputs = [model.predicting.read(results[:, at], fold) for at, fold in enumerate(folds)]
         answers = [
             answers_of(own, fold, balanced=model.balanced)
             for own, fold in zip(outputs, folds, strict=True)
         ]
-        return _row_errors(problem, model.metric, answers, outputs)
+        return rows.validations(answers, outputs)

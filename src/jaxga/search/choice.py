@@ -92,8 +92,10 @@ def _challenged(
 
     The validation rows helped to find such a subset, so its own validation is too good. It counts
     only if the evidence for it is clear after allowing for all the subsets that could have been
-    found instead. Short of that, a subset that beats the path's head of its size under the same
-    model takes that head's place, and the size keeps the path's validation.
+    found instead. The larger sizes then hold it too, and count with what they add to it.
+
+    Short of that, a subset that beats the path's head of its size under the same model
+    takes that head's place, and the size keeps the path's validation.
     """
     steps, order, proven = list(path.steps), path.order, set(space.forced)
     for features in front:
@@ -109,11 +111,20 @@ def _challenged(
             proven |= {*features}
             order = order[np.argsort(~np.isin(order, features), kind="stable")]
             if space.costs is None:
-                larger = [s._replace(features=space.head(order, len(s.features))) for s in larger]
+                heads = [space.head(order, len(step.features)) for step in larger]
+                larger = [Candidate(h, _stacked(own, rival, larger, h)) for h in heads]
             steps = [*(s for s in smaller if s is not head), Candidate(features, own), *larger]
         elif head and own.lead_over(validated.get(head.features, own)) > BETTER:
             steps = [s._replace(features=features) if s is head else s for s in steps]
     return replace(path, order=order, steps=steps)
+
+
+def _stacked(
+    own: Validation, rival: Validation, steps: Sequence[Candidate], subset: Features
+) -> Validation:
+    """Of a subset that holds a bred one, `own`, and with it the largest of the steps that fits."""
+    within = [step.validation for step in steps if {*step.features} <= {*subset}]
+    return own.with_step(rival, within[-1]) if within else own
 
 
 def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
