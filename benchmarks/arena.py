@@ -69,23 +69,26 @@ def by_plain(table: Table) -> Found:
     return {size: found.order[:size] for size in SIZES} | {"chosen": found.order[: found.size]}
 
 
-def by_jaxga(table: Table, variant: str = "jaxga") -> Found:
-    """One default fit, whose result lists a subset of each size. The time leaves out compiling."""
+def by_jaxga(table: Table, variant: str | None = None, store: Path | None = None) -> Found:
+    """One default fit, whose result lists a subset of each size. Its time leaves out compiling.
+
+    Variants share a `store` of scores, so their times mean nothing.
+    """
     from jaxga import GeneticSelector
 
-    selector = GeneticSelector(task="classification" if table.classes else "regression", n_jobs=1)
+    task = "classification" if table.classes else "regression"
+    selector = GeneticSelector(task=task, n_jobs=1, checkpoint=store)
     with changed(variant):
         for _ in range(2):
             began, result = time.process_time(), selector.fit(table.X, table.y, "none").result_
-            seconds = time.process_time() - began
-            if "compiling" not in result.provenance.seconds or variant != "jaxga":
+            seconds = np.nan if store else time.process_time() - began
+            if store or "compiling" not in result.provenance.seconds:
                 break
     found: Found = {len(size.columns): size.columns for size in result.sizing.sizes}
     return found | {"chosen": result.selected, "seconds": seconds, "by": result.elimination}
 
 
 METHODS = {"forest": by_forest, "lightgbm": by_lightgbm, "plain": by_plain, "jaxga": by_jaxga}
-METHODS |= {name: partial(by_jaxga, variant=name) for name in VARIANTS}
 
 
 def measure(row: tuple, out: Path, methods: list[str], splits: list[int]) -> list[tuple]:
@@ -98,7 +101,9 @@ def measure(row: tuple, out: Path, methods: list[str], splits: list[int]) -> lis
         judges = Judges(train, test, out / f"judged.{name}.{seed}.json")
         for method in methods:
             if not (path := out / f"{method}.{name}.{seed}.json").exists():
-                began, found = time.process_time(), METHODS[method](train)
+                store = out / f"scores.{name}.{seed}.sqlite"
+                select = METHODS.get(method) or partial(by_jaxga, variant=method, store=store)
+                began, found = time.process_time(), select(train)
                 path.write_text(json.dumps({"seconds": time.process_time() - began} | found))
             found = json.loads(path.read_text())
             for size in ["chosen", *(str(size) for size in SIZES if size < 0.75 * len(columns))]:
@@ -144,7 +149,7 @@ def main() -> None:
     parser.add_argument("--tables", type=Path, default=Path(__file__).with_suffix(".csv"))
     parser.add_argument("--out", type=Path, default=Path("build/arena"))
     given = parser.parse_args()
-    methods = ["jaxga", *VARIANTS] if given.methods == ["ablation"] else given.methods
+    methods = list(VARIANTS) if given.methods == ["ablation"] else given.methods
     given.out.mkdir(parents=True, exist_ok=True)
     rows = pd.read_csv(given.tables, keep_default_na=False).iloc[:, :4].itertuples(False, None)
     work = partial(measure, out=given.out, methods=["forest", *methods], splits=given.splits)

@@ -1,18 +1,19 @@
 """Default fits on tables whose true columns are known, most of which only matter together.
 
-    python benchmarks/planted.py [METHOD ...] [--seeds N] [--only NAME ...]
+    python benchmarks/planted.py [VARIANT ...] [--seeds N] [--only NAME ...]
 
-A method is jaxga or one of `variants.py`. A cell has the share of the true columns among as many
+The variants are those of `variants.py`. A cell has the share of the true columns among as many
 as were listed for that size, then the share of them that were selected, and then how many others.
 The four tables of uniform columns follow Passemiers, Folco, Raimondi and others.
 """
 
 import argparse
-import time
+import tempfile
 import warnings
 from collections.abc import Callable
 from functools import partial
-from itertools import product
+from itertools import chain, product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -74,14 +75,20 @@ TABLES: dict[str, Callable[[int], Planted]] = {
 }
 
 
-def trial(task: tuple[str, int, str]) -> dict:
+def trials(task: tuple[str, int, list[str]]) -> list[dict]:
+    """The variants share a store of scores."""
+    warnings.simplefilter("ignore")
+    name, seed, methods = task
+    with tempfile.TemporaryDirectory() as folder:
+        return [trial(name, seed, method, Path(folder, "scores")) for method in methods]
+
+
+def trial(name: str, seed: int, method: str, store: Path) -> dict:
     from jaxga import GeneticSelector
 
-    warnings.simplefilter("ignore")
-    name, seed, method = task
-    (X, y, true), began = TABLES[name](seed), time.process_time()
+    X, y, true = TABLES[name](seed)
     with changed(method):
-        selector = GeneticSelector(n_jobs=1).fit(X, y, "none")
+        selector = GeneticSelector(n_jobs=1, checkpoint=store).fit(X, y, "none")
     names, result = {f"x{column}" for column in true}, selector.result_
     listed = {size.size: size.columns for size in result.sizing.sizes}.get(len(true), ())
     return {
@@ -91,20 +98,19 @@ def trial(task: tuple[str, int, str]) -> dict:
         "selected": len(names.intersection(result.selected)) / len(names) if names else np.nan,
         "others": len({*result.selected} - names),
         "smallest": len(result.selected) == 1,
-        "seconds": time.process_time() - began,
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("methods", nargs="*", default=["jaxga"])
+    parser.add_argument("methods", nargs="*", default=["unchanged"])
     parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     given = parser.parse_args()
-    methods = ["jaxga", *VARIANTS] if given.methods == ["ablation"] else given.methods
+    methods = list(VARIANTS) if given.methods == ["ablation"] else given.methods
     seeds = range(given.first_seed, given.first_seed + given.seeds)
-    rows = pd.DataFrame(on_own_cores(trial, list(product(given.only, seeds, methods))))
+    rows = pd.DataFrame(chain(*on_own_cores(trials, list(product(given.only, seeds, [methods])))))
     means = rows.groupby(["method", "table"], sort=False).mean()
     cells = means.apply(
         lambda m: (
@@ -114,8 +120,7 @@ def main() -> None:
         ),
         axis=1,
     )
-    table = cells.unstack().loc[methods, given.only]
-    print(table.assign(seconds=means.seconds.groupby("method").mean().round(1)).to_markdown())
+    print(cells.unstack().loc[methods, given.only].to_markdown())
 
 
 if __name__ == "__main__":

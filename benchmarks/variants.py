@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from jaxga.models.ridge import penalty_by_gcv
 from jaxga.search.archive import Rules
 
 
@@ -40,17 +41,8 @@ def _unscouted(scouts: Any, folds: Any, on_work: Any) -> list[Any]:
     return [SimpleNamespace(score=noise, candidates=none, pair_coverage=0.0)] * len(folds)
 
 
-def _by_evidence(spectrum: Any, total: float, units: float) -> tuple[float, float]:
-    penalties = units * np.geomspace(1e-10, 100, 37)[:, None]
-    explained = (spectrum.moments**2).sum(axis=1) / (spectrum.values + penalties)
-    residual = np.maximum(total - explained.sum(axis=1), 1e-12 * units)
-    complexity = np.log1p(spectrum.values / penalties).sum(axis=1)
-    best = np.argmin((units - 1) * np.log(residual) + complexity)
-    return penalties[best, 0], residual[best] / units
-
-
 VARIANTS: dict[str, dict[str, Any]] = {
-    "by-evidence": {"jaxga.ranking.ridge.best_penalty": _by_evidence},
+    "unchanged": {},
     "no-screening": {"jaxga.core.paths.marginal_orders": _as_they_stand},
     "no-additive": _without("additive"),
     "no-linear": _without("linear"),
@@ -64,7 +56,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "any-lead": {"jaxga.search.choice.BETTER": 0.0},
     "any-signal": {"jaxga.search.choice.SIGNAL": 0.0},
     "best-size": {"jaxga.search.choice.MOST_LOST": 0.0},
-    "half-lost": {"jaxga.search.choice.MOST_LOST": 0.005},
+    "no-evidence": {"jaxga.core.setup.penalty_by_evidence": penalty_by_gcv},
     "no-caution": {"jaxga.models.ridge._CAUTION": 1.0},
     "two-pieces": {"jaxga.ranking.ridge.PIECES": 2},
     "all-by-halves": {"jaxga.ranking.ridge.ONE_BY_ONE": 8},
@@ -73,8 +65,8 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 
 @contextmanager
-def changed(variant: str) -> Iterator[None]:
+def changed(variant: str | None) -> Iterator[None]:
     with ExitStack() as stack:
-        for target, value in VARIANTS.get(variant, {}).items():
+        for target, value in VARIANTS[variant or "unchanged"].items():
             stack.enter_context(patch(target, value))
         yield

@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 from sklearn.feature_selection import f_classif, f_regression
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import BayesianRidge, RidgeCV
 
 from jaxga import GeneticSelector
 from jaxga.core import rank as core
 from jaxga.core.constraints import Constraints
 from jaxga.core.preset import Preset
 from jaxga.core.setup import make_procedure, open_run
-from jaxga.models.ridge import best_penalty, spectrum_of
+from jaxga.models.ridge import penalty_by_evidence, penalty_by_gcv, spectrum_of
 from jaxga.options import ModelOptions, RankOptions, SearchOptions, SplitOptions
 from jaxga.ranking.elimination import Task
 from jaxga.ranking.ridge import Ridge, piecewise_inputs, plain_inputs
@@ -53,10 +53,21 @@ def test_the_penalty_is_near_that_of_leaving_one_out_and_the_weights_are_exact(i
     y = x[:, :5].sum(axis=1) + rng.normal(0, 4, 100)
     x, y = x - x.mean(axis=0), y - y.mean()
     spectrum = spectrum_of(x.T, y[:, None])
-    penalty, _ = best_penalty(spectrum, y @ y, 100)
+    penalty, _ = penalty_by_gcv(spectrum, y @ y, 100)
     best, own = (RidgeCV(each).fit(x, y) for each in (np.geomspace(0.1, 1e4, 40), [penalty]))
     assert own.best_score_ == pytest.approx(best.best_score_, rel=0.1)
     np.testing.assert_allclose(spectrum.weights(penalty)[:, 0], own.coef_, atol=1e-8)
+
+
+def test_the_penalty_by_evidence_is_that_of_bayesian_ridge_regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 30))
+    y = x @ rng.normal(0, 0.3, 30) + rng.normal(0, 2, 100)
+    x, y = x - x.mean(axis=0), y - y.mean()
+    penalty, noise = penalty_by_evidence(spectrum_of(x.T, y[:, None]), y @ y, 100)
+    reference = BayesianRidge(fit_intercept=False).fit(x, y)
+    assert 0.6 < penalty * reference.alpha_ / reference.lambda_ < 1.6
+    assert noise == pytest.approx(1 / reference.alpha_, rel=0.1)
 
 
 @given(st.integers(0, 999), st.sampled_from([plain_inputs, piecewise_inputs]))

@@ -91,7 +91,8 @@ def test_the_folds_of_a_wide_table_agree_on_a_small_size():
     X = rng.normal(size=(250, 70)).repeat(10, axis=1) + rng.normal(size=(250, 700))
     y = X[:, [5, 205, 405, 605]].sum(axis=1) + rng.normal(size=250)
     found = assess(GeneticSelector(), X, y, groups="none", outer_folds=4)
-    assert all(4 <= len(fold.columns) <= 8 for fold in found.folds)
+    assert all({"x5", "x205", "x405", "x605"} <= {*fold.columns} for fold in found.folds)
+    assert max(len(fold.columns) for fold in found.folds) <= 16
     assert found.selected > found.all_features
 
 

@@ -19,6 +19,7 @@ from jaxga.engine.engine import Engine
 from jaxga.engine.hosts import Hosts
 from jaxga.errors import JaxgaError
 from jaxga.models.network.family import Networks
+from jaxga.models.ridge import penalty_by_evidence, penalty_by_gcv
 from jaxga.options import ModelOptions
 from jaxga.progress import OnProgress, ignore
 from jaxga.ranking.by_networks import ByNetworks
@@ -137,8 +138,8 @@ def make_procedure(
         raise JaxgaError(f"With {space.features:,} columns, the largest population is {most:,}.")
     balanced, threads = run.model.metric.balanced, joblib.effective_n_jobs(options.n_jobs or -1)
     eliminators: dict[str, Eliminator] = {
-        "additive": ByRidge(piecewise_inputs, balanced, threads),
-        "linear": ByRidge(plain_inputs, balanced, threads),
+        "additive": ByRidge(piecewise_inputs, penalty_by_evidence, balanced, threads),
+        "linear": ByRidge(plain_inputs, penalty_by_gcv, balanced, threads),
         "networks": ByNetworks(run.evaluator, run.engine, run.networks, run.seed),
     }
     return Procedure(

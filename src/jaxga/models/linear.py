@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxga.models.network.fitted import FittedNetwork
-from jaxga.models.ridge import Spectrum, best_penalty, spectrum_of
+from jaxga.models.ridge import Spectrum, penalty_by_gcv, spectrum_of
 from jaxga.resampling.folds import Fold
 
 
@@ -25,7 +25,7 @@ def fit_linear(
     target = (y - mean[None]) * roots[:, None]
     spectrum = spectrum_of(x * roots[None], target)
     if weight_decay is None:
-        penalty, noise = best_penalty(spectrum, (target**2).sum(), fold.units)
+        penalty, noise = penalty_by_gcv(spectrum, (target**2).sum(), fold.units)
         if fold.classes is not None:
             penalty *= noise / len(fold.classes)
     else:

@@ -3,6 +3,7 @@
 All of this is in float64, which collinear columns need.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,9 @@ class Spectrum(NamedTuple):
         return self.vectors @ (self.moments / (self.values + penalty)[:, None])
 
 
+PenaltyRule = Callable[[Spectrum, float, float], tuple[float, float]]
+
+
 def spectrum_of(
     x: Float[np.ndarray, "inputs rows"], y: Float[np.ndarray, "rows outputs"]
 ) -> Spectrum:
@@ -39,7 +43,7 @@ def spectrum_of(
     return Spectrum(roots**2, x @ (of_rows / roots[None]), roots[:, None] * (of_rows.T @ y))
 
 
-def best_penalty(spectrum: Spectrum, total: float, units: float) -> tuple[float, float]:
+def penalty_by_gcv(spectrum: Spectrum, total: float, units: float) -> tuple[float, float]:
     """By generalised cross-validation: the penalty, and the variance of the noise under it.
 
     `total` is the targets' sum of squares, over rows whose weights add up to `units`.
@@ -51,3 +55,16 @@ def best_penalty(spectrum: Spectrum, total: float, units: float) -> tuple[float,
     free = np.maximum(units - 1 - _CAUTION * (values / (values + penalties)).sum(axis=1), 1e-9)
     best = np.argmin(np.where(free >= min(1, free[-1]), residual / free**2, np.inf))
     return float(penalties[best, 0]), float(residual[best] / free[best])
+
+
+def penalty_by_evidence(spectrum: Spectrum, total: float, units: float) -> tuple[float, float]:
+    """The same two, as they make the targets most likely if the weights are drawn at random.
+
+    It is the steadier choice on a wide table. It is far too strong where the signal lies in
+    directions of little variance, as in spectra.
+    """
+    values, penalties = spectrum.values[None], units * _PENALTIES[:, None]
+    explained = (spectrum.moments**2).sum(axis=1)[None] / (values + penalties)
+    residual = np.maximum(total - explained.sum(axis=1), 1e-12 * units)
+    best = np.argmin((units - 1) * np.log(residual) + np.log1p(values / penalties).sum(axis=1))
+    return float(penalties[best, 0]), float(residual[best] / units)

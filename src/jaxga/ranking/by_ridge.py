@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from jaxga.arrays import on_threads
+from jaxga.models.ridge import PenaltyRule
 from jaxga.ranking.elimination import MOST_INPUTS, Heads, Order, Task, Trial
 from jaxga.ranking.ridge import Inputs, Ridge
 from jaxga.resampling.folds import Fold
@@ -18,6 +19,7 @@ class ByRidge:
     the features. To choose it anew for the few that are left would trust their luck."""
 
     inputs_of: Callable[[Fold, np.ndarray], Inputs]
+    penalty_rule: PenaltyRule
     balanced: bool
     threads: int
     _settled: WeakKeyDictionary[Task, tuple[int, float, float]] = field(
@@ -54,5 +56,5 @@ class ByRidge:
             counts = np.bincount(inputs.feature, minlength=len(start))
             entered = task.entering(np.maximum(counts, 1))
             ridge = Ridge(task.whole, inputs, start[:entered], self.balanced)
-            self._settled[task] = entered, *ridge.best_penalty()
+            self._settled[task] = entered, *ridge.best_penalty(self.penalty_rule)
         return self._settled[task]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.models.ridge import best_penalty, spectrum_of
+from jaxga.models.ridge import PenaltyRule, spectrum_of
 from jaxga.resampling.encoding import BENT, NUMERIC
 from jaxga.resampling.folds import Fold
 
@@ -91,10 +91,10 @@ class Ridge:
     def _moments(self) -> Float[np.ndarray, "inputs outputs"]:
         return self._x @ self._y
 
-    def best_penalty(self) -> tuple[float, float]:
+    def best_penalty(self, rule: PenaltyRule) -> tuple[float, float]:
         """With the variance of the noise."""
         spectrum = spectrum_of(self._x, self._y)
-        return best_penalty(spectrum, (self._y**2).sum(), self.fold.units)
+        return rule(spectrum, (self._y**2).sum(), self.fold.units)
 
     def predict(self, features: Sequence[int], penalty: float) -> Float[np.ndarray, "rows outputs"]:
         """On the fold's test rows, from these features alone."""

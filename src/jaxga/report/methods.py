@@ -80,7 +80,7 @@ def _size(result: Evolution) -> list[str]:
         )
     fewest = "smallest" if result.cost is None else "cheapest"
     if sizing and sizing.reason == "within margin":
-        within = f"{MOST_LOST:.0%} of the best size's gain over no columns"
+        within = f"{MOST_LOST:.1%} of the best size's gain over no columns"
         if settings.get("tolerance") is not None:
             within = f"{sizing.margin:.2g} of the best score"
         sentences.append(

@@ -12,11 +12,11 @@ from jaxga.search.prior import Order
 from jaxga.search.space import Features, Space
 from jaxga.validation import Validation
 
-SIGNAL = 3.0
+SIGNAL = 3.5
 """The standard errors of evidence that make a signal, where the best of many sizes is tested."""
 BETTER = 2.0
 """The lead, in standard errors, by which one path or subset takes the place of another."""
-MOST_LOST = 0.01
+MOST_LOST = 0.005
 """The share of the best size's lead over no columns that a smaller size may give up."""
 
 Reason = Literal["only size", "no signal", "within margin", "top score"]
