@@ -100,7 +100,9 @@ def test_a_folds_path_knows_only_its_own_rows(method):
     dataset = to_dataset(X, 2 * X[:, 0] + np.append(X[early, 5], X[late, 8]) > 0)
     whole, kept = training_fold(dataset, np.arange(400)), np.arange(12) == 11
     folds = make_folds(dataset, whole.view, [Split(early, late), Split(late, early)])
-    task = Task(whole, folds, np.tile(np.arange(12)[::-1], (3, 1)), kept, np.ones(12), 12)
+    task = Task(
+        whole, folds, np.tile(np.arange(12)[::-1], (3, 1)), kept, np.ones(12), 12, np.arange(12)
+    )
     with open_run(dataset, options := SearchOptions(), Preset()) as run:
         eliminator = make_procedure(run, dataset, Constraints(options)).eliminators[method]
         (trial,) = eliminator.trials([task], lambda order, _: [tuple(sorted(order[:3]))])

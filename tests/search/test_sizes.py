@@ -33,7 +33,7 @@ def validation(predicted, target=TARGET, units=None):
 
 def path_of(validations, baseline=None):
     steps = [Candidate(tuple(range(size)), each) for size, each in enumerate(validations, 1)]
-    return Path("additive", np.arange(50), steps, baseline or validation(0))
+    return Path("additive", np.arange(50), steps, baseline or validation(0), np.arange(50))
 
 
 def by_weights(*weights):

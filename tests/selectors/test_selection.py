@@ -86,6 +86,15 @@ def test_of_two_copies_one_is_kept(model):
     assert len(columns) <= 5
 
 
+@pytest.mark.parametrize("apart", [1e-4, 0.05])
+def test_of_two_copies_one_is_kept_where_columns_interact(apart):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 14))
+    X[:, 4:8] = X[:, :4] + apart * rng.normal(size=(1200, 4))
+    y = X[:, 0] * (1 + X[:, 1]) + X[:, 2] + X[:, 3] + 0.5 * rng.normal(size=1200) > 0
+    assert sorted(column % 4 for column in chosen(X, y) if column < 8) == [0, 1, 2, 3]
+
+
 def test_the_folds_of_a_wide_table_agree_on_a_small_size():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(250, 70)).repeat(10, axis=1) + rng.normal(size=(250, 700))

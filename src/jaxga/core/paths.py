@@ -7,8 +7,8 @@ import numpy as np
 
 from jaxga.core.procedure import Procedure
 from jaxga.progress import OnProgress, Progress
-from jaxga.ranking.elimination import Order, Task, Trial
-from jaxga.ranking.screening import marginal_orders
+from jaxga.ranking.elimination import MOST_INPUTS, Order, Task, Trial
+from jaxga.ranking.screening import marginal_orders, originals_of
 from jaxga.resampling.folds import make_folds, make_view, training_fold
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.splits import Split
@@ -34,7 +34,12 @@ def screen(problems: Sequence[InnerFolds], procedure: Procedure) -> list[Task]:
         whole = training_fold(dataset, problem.rows, view)
         orders = marginal_orders([whole, *folds])
         starts = np.take_along_axis(orders, np.argsort(precedence[orders], kind="stable"), axis=1)
-        tasks.append(Task(whole, folds, starts, kept, space.prices, int(space.affordable.sum())))
+        most = int(space.affordable.sum())
+        leading = starts[0, : min(most, MOST_INPUTS)]
+        originals = originals_of(
+            whole, leading[np.lexsort((space.prices[leading], ~kept[leading]))]
+        )
+        tasks.append(Task(whole, folds, starts, kept, space.prices, most, originals))
     return tasks
 
 
@@ -48,10 +53,13 @@ def eliminate(
     """Try each kind of elimination inside the folds. The best one is then made on all rows."""
     heads = partial(_heads, procedure.space)
     curves: list[dict[str, list[Validation]]] = [{} for _ in tasks]
+    # Only the linear model can use the small difference between a column and its copy.
+    distinct = [task.without_copies() for task in tasks]
+    given = {name: tasks if name == "linear" else distinct for name in procedure.eliminators}
     entered: dict[str, list[int]] = {}
     for number, (method, eliminator) in enumerate(procedure.eliminators.items()):
         on_progress(Progress("eliminating", number / len(procedure.eliminators)))
-        trials = eliminator.trials(tasks, heads)
+        trials = eliminator.trials(given[method], heads)
         entered[method] = [trial.entered for trial in trials]
         for own, curve in zip(curves, _curves(trials, validator, procedure), strict=True):
             own[method] = curve
@@ -59,14 +67,20 @@ def eliminate(
     methods, paths = list(map(best_method, curves)), dict[int, Path]()
     for method in dict.fromkeys(methods):
         places = [place for place, own in enumerate(methods) if own == method]
-        orders = procedure.eliminators[method].orders([tasks[place] for place in places])
+        orders = procedure.eliminators[method].orders([given[method][place] for place in places])
         for place, order in zip(places, orders, strict=True):
             steps: dict[Features, Candidate] = {}
             for step in zip(
                 heads(order, entered[method][place]), curves[place][method], strict=True
             ):
                 steps.setdefault(step[0], Candidate(*step))  # A budget may stop the heads growing.
-            paths[place] = Path(method, order, list(steps.values()), validator.baselines[place])
+            paths[place] = Path(
+                method,
+                order,
+                list(steps.values()),
+                validator.baselines[place],
+                tasks[place].originals,
+            )
     return [paths[place] for place in range(len(tasks))]
 
 

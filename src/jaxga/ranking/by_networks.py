@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from jaxga.arrays import sample_of, single_threaded
 from jaxga.engine.engine import Engine
 from jaxga.engine.family import Test
 from jaxga.engine.jobs import Jobs
@@ -21,12 +22,14 @@ from jaxga.models.network.settings import NetworkSettings
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.ranking.elimination import Heads, Order, Task, Trial
 from jaxga.ranking.magnitude import sum_by_feature
+from jaxga.resampling.folds import Fold
 from jaxga.resampling.seeds import model_seeds
 from jaxga.scoring.evaluator import Evaluation, Evaluator
 from jaxga.scoring.validator import answers_of
-from jaxga.subsets import size_grid, subsets_of
+from jaxga.subsets import Subsets, size_grid, subsets_of
 
 SPARSE = NetworkSettings(hidden=(16,), steps=60, sparsity=1.2, first_gain=0.3, padding="coarse")
+_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -107,16 +110,34 @@ class ByNetworks:
 
 
 def _most_used_first(
-    task: Task, features: np.ndarray, readouts: np.ndarray, jointly: bool
+    task: Task, features: Subsets, readouts: np.ndarray, jointly: bool
 ) -> np.ndarray:
+    """Copies share out their weight, so that each looks useful. A feature therefore counts only
+    with the variance that those used more do not explain: of two copies, one keeps its worth."""
     encoder = task.whole.view.encoder
     squares = sum_by_feature(readouts[:, 1:], features, encoder, encoder.variances)
     use = np.sqrt(np.nan_to_num(squares))
     if jointly:
         use[:] = use.mean(axis=0)
     # What a feature adds to the score goes with the square of its weights.
-    worth = np.where(task.kept[features], np.inf, use**2 / task.prices[features])
-    return np.take_along_axis(features, np.argsort(-worth, kind="stable"), axis=1)
+    worth = use**2 / task.prices[features]
+    ranked = []
+    for own, row in zip(features, worth, strict=True):
+        order = np.lexsort((-row, ~task.kept[own]))
+        with single_threaded():
+            own, row = own[order], row[order] * _unexplained(task.whole, own[order])
+        ranked.append(own[np.lexsort((-row, ~task.kept[own]))])
+    return np.array(ranked)
+
+
+def _unexplained(fold: Fold, features: np.ndarray) -> np.ndarray:
+    """The share of each feature's variance that those before it do not explain."""
+    encoder = fold.view.encoder
+    (inputs,), counts = encoder.inputs_of(features[None]), np.diff(encoder.starts)[features]
+    x = fold.view.x[inputs].take(sample_of(fold.train.at, 1, _ROWS), axis=1).astype(np.float64)
+    covariance = x @ x.T / x.shape[1] + 1e-6 * np.eye(len(x))
+    left, starts = np.linalg.cholesky(covariance).diagonal() ** 2, counts.cumsum() - counts
+    return np.add.reduceat(left, starts) / np.add.reduceat(covariance.diagonal(), starts)
 
 
 def _entering(task: Task) -> int:

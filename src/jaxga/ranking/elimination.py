@@ -5,7 +5,7 @@ size. This file says what each kind of elimination is given, and what it gives b
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -37,6 +37,14 @@ class Task:
     prices: Float[np.ndarray, " features"]
     most: int
     """No more than this many features enter."""
+    originals: Int[np.ndarray, " features"]
+    """The feature of which each is a copy, or else itself."""
+
+    def without_copies(self) -> "Task":
+        """With the copies last, where they do not enter."""
+        copy = (self.originals != np.arange(len(self.originals))) & ~self.kept
+        starts = np.take_along_axis(self.starts, np.argsort(copy[self.starts], kind="stable"), 1)
+        return replace(self, starts=starts, most=self.most - int(copy.sum()))
 
     def entering(self, inputs: Int[np.ndarray, " features"]) -> int:
         """How many features enter, if each has this many inputs."""

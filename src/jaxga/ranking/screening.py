@@ -5,9 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxga.arrays import sample_of
 from jaxga.resampling.folds import Fold
 
 _BLOCK_INPUTS = 512
+COPY = 0.99999
+"""The correlation from which one number is another in other units, but for rounding."""
+_COPY_ROWS = 1000
 
 
 def marginal_orders(folds: Sequence[Fold]) -> Int[np.ndarray, "folds features"]:
@@ -34,6 +38,21 @@ def marginal_orders(folds: Sequence[Fold]) -> Int[np.ndarray, "folds features"]:
     freedom = np.diff(encoder.starts) * sides
     # Fisher's normal approximation of a chi-square, which allows for a text column's many levels.
     return np.argsort(np.sqrt(freedom - 0.5) - np.sqrt(chi_square), kind="stable")
+
+
+def originals_of(whole: Fold, order: Int[np.ndarray, " some"]) -> Int[np.ndarray, " features"]:
+    """For each feature of `order`, the first there of which it is a copy. Any other is its own."""
+    encoder, originals = whole.view.encoder, np.arange(whole.view.encoder.features)
+    first, last = encoder.starts[order], encoder.starts[order + 1] - 1
+    number = (encoder.column[first] == encoder.column[last]) & (encoder.level[last] < 0)
+    x = whole.view.x[last[number]].take(sample_of(whole.train.at, 1, _COPY_ROWS), axis=1)
+    x = x - x.mean(axis=1, keepdims=True, dtype=np.float64)
+    x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-9)
+    alike = np.abs(x @ x.T) > COPY
+    is_first = ~np.tril(alike, -1).any(axis=1)
+    copy, original = np.nonzero(np.tril(alike, -1) & is_first[None])
+    originals[order[number][copy]] = order[number][original]
+    return originals
 
 
 def _contrast(fold: Fold) -> Float[np.ndarray, "view_rows outputs"]:

@@ -10,6 +10,7 @@ import numpy as np
 from jaxga.search.archive import Evolved
 from jaxga.search.prior import Order
 from jaxga.search.space import Features, Space
+from jaxga.subsets import subsets_of
 from jaxga.validation import Validation
 
 SIGNAL = 3.5
@@ -18,6 +19,7 @@ BETTER = 2.0
 """The lead, in standard errors, by which one path or subset takes the place of another."""
 MOST_LOST = 0.005
 """The share of the best size's lead over no columns that a smaller size may give up."""
+PLATEAU = 5
 
 Reason = Literal["only size", "no signal", "within margin", "top score"]
 Validate = Callable[[Sequence[Sequence[Features]]], list[list[Validation]]]
@@ -41,6 +43,8 @@ class Path:
     the head of its own order, which its test rows had no part in."""
     baseline: Validation
     """Of a model with no columns."""
+    originals: Order
+    """The feature of which each is a copy, or else itself."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,8 @@ def challenge(
     validate: Validate, paths: Sequence[Path], evolved: Sequence[Evolved], space: Space
 ) -> list[Path]:
     """Validate each search's best subsets, and beside them the path's heads of the same sizes."""
-    fronts, asked = [search.front(space) for search in evolved], []
+    fronts = [_front(search, path, space) for search, path in zip(evolved, paths, strict=True)]
+    asked = []
     for path, front in zip(paths, fronts, strict=True):
         measures = set(map(space.measure, front))
         heads = [step.features for step in path.steps if space.measure(step.features) in measures]
@@ -83,6 +88,16 @@ def challenge(
         _challenged(path, front, dict(zip(subsets, found, strict=True)), space)
         for path, front, subsets, found in zip(paths, fronts, asked, validate(asked), strict=True)
     ]
+
+
+def _front(search: Evolved, path: Path, space: Space) -> list[Features]:
+    """The search's best subsets, with each copy turned into its original where that is allowed."""
+    front: dict[float, Features] = {}
+    for bred in search.front(space):
+        plain = tuple(np.unique(path.originals[list(bred)]).tolist())
+        own = plain if space.allows(subsets_of([plain]))[0] else bred
+        front[space.measure(own)] = own
+    return [front[measure] for measure in sorted(front)]
 
 
 def _challenged(
@@ -143,17 +158,25 @@ def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
         return Choice(candidates[0][0], "no signal", path.order, candidates)
     top = float(np.fmax.reduce([score for _, score in candidates]))
     if tolerance is None:
-        losses = np.array([step.validation.loss for step in path.steps])
-        # Where no columns have no score, or the best one, the worst size stands in for them.
-        worst = path.baseline.loss
-        if not best.loss < worst < math.inf:
-            worst = losses.max(where=losses < math.inf, initial=best.loss)
-        enough = list(losses <= best.loss + MOST_LOST * (worst - best.loss))
+        enough = _nearly_as_good(best, [step.validation for step in path.steps], path.baseline)
     else:
         enough = [score >= top - tolerance - 1e-9 * abs(top) for _, score in candidates]
     chosen, score = candidates[int(np.argmax(enough))]
     margin = top - score if tolerance is None else tolerance
     return Choice(chosen, "within margin", path.order, candidates, margin)
+
+
+def _nearly_as_good(
+    best: Validation, sizes: Sequence[Validation], baseline: Validation
+) -> list[bool]:
+    """The least of many losses owes something to luck. So it is enough to match the best run of
+    `PLATEAU` sizes, for a size that the best does not clearly beat."""
+    losses, worst = np.array([own.loss for own in sizes]), baseline.loss
+    if not best.loss < worst < math.inf:  # No columns have no score, or the best one.
+        worst = losses.max(where=losses < math.inf, initial=best.loss)
+    plateau = min(losses[start : start + PLATEAU].mean() for start in range(len(losses)))
+    bars = [plateau if best.lead_over(own) <= BETTER else best.loss for own in sizes]
+    return list(losses <= np.add(bars, MOST_LOST * (worst - best.loss)))
 
 
 def by_top_score(search: Evolved, space: Space) -> Choice:
