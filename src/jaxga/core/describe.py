@@ -23,6 +23,7 @@ def described(
 ) -> Evolution:
     dataset, choice, scouting = problem.dataset, selection.choice, selection.scouting
     evolved = _with_choice(selection)
+    order = choice.order if selection.order is None else selection.order
     subsets = [_scored(dataset, evolved, entry) for entry in range(len(evolved.scores))]
     return Evolution(
         features=list(dataset.names),
@@ -50,7 +51,7 @@ def described(
         sizing=_sizing(dataset, procedure.space, choice),
         cost=procedure.space.cost(choice.chosen),
         elimination=selection.elimination,
-        ranking=(1 + np.argsort(choice.order)[dataset.feature_of_column]).tolist(),
+        ranking=(1 + np.argsort(order)[dataset.feature_of_column]).tolist(),
     )
 
 

@@ -15,7 +15,7 @@ from jaxga.resampling.resampler import InnerFolds
 from jaxga.scoring.inner import InnerScores
 from jaxga.search.archive import Evolved
 from jaxga.search.choice import Choice, by_top_score, challenge, choose_size
-from jaxga.search.prior import Prior
+from jaxga.search.prior import Order, Prior
 from jaxga.search.space import Space
 from jaxga.subsets import subsets_of
 
@@ -36,6 +36,8 @@ class Selection:
     evolved: Evolved
     elimination: str | None = None
     """The kind whose path was followed."""
+    order: Order | None = None
+    """That elimination's, before the search challenged it."""
     scouting: Scouting | None = None
 
 
@@ -74,10 +76,11 @@ def select(
     # 5. Take the smallest size with nearly the least error, or with no signal, the smallest.
     choices = [choose_size(path, space, strategy.tolerance) for path in paths]
 
+    selections = _scored(score, choices, evolved, space)
     return [
-        replace(selection, elimination=path.method, scouting=scouting)
-        for selection, path, scouting in zip(
-            _scored(score, choices, evolved, space), paths, scoutings, strict=True
+        replace(selection, elimination=path.method, order=order, scouting=scouting)
+        for selection, path, order, scouting in zip(
+            selections, paths, orders, scoutings, strict=True
         )
     ]
 
