@@ -115,6 +115,15 @@ def test_a_bred_subset_does_not_hide_what_larger_sizes_add():
     assert choose_size(path, SPACE, None).chosen == (0, 1, 2, 30)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_steps_of_noise_add_nothing_to_a_bred_subset(seed):
+    noise = 0.3 * np.random.default_rng(seed).normal(size=(12, ROWS))
+    known = {(30,): validation(PARTS[:, 0]), (0,): validation(noise[0])}
+    search, path = SimpleNamespace(front=lambda _: [(30,)]), path_of(map(validation, noise))
+    (path,) = challenge(lambda asked: [[*map(known.get, asked[0])]], [path], [search], SPACE)
+    assert choose_size(path, SPACE, None).chosen == (30,)
+
+
 @given(st.integers(1, 100_000), st.integers(1, 300), st.integers(0, 100_000))
 def test_the_curve_has_at_most_a_dozen_sizes_across_those_allowed(features, smallest, more):
     space = Space.of(features, min(smallest, features), smallest + more)

@@ -139,7 +139,11 @@ def _stacked(
 ) -> Validation:
     """Of a subset that holds a bred one, `own`, and with it the largest of the steps that fits."""
     within = [step.validation for step in steps if {*step.features} <= {*subset}]
-    return own.with_step(rival, within[-1]) if within else own
+    if not within:
+        return own
+    # A fitted step never does harm, so the best of many would gain by luck alone.
+    stacked = own.with_step(rival, within[-1])
+    return stacked if stacked.evidence_over(own) > SIGNAL else min(own, within[-1], key=_loss)
 
 
 def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
