@@ -63,16 +63,15 @@ def test_the_linear_model_reaches_its_optimum(classes):
     rng, split = np.random.default_rng(0), [np.split(np.arange(300), [200])]
     X = scale(rng.normal(size=(300, 1)) + 0.1 * rng.normal(size=(300, 8)))
     y, scoring = 10 * (X[:, 0] - X[:, 1]) + rng.normal(size=300), "neg_mean_absolute_error"
-    reference = Ridge(200 * 1e-3)
+    reference = Ridge()
     if classes:
         y, scoring = np.argsort(np.argsort(y)) * classes // 300, "neg_log_loss"
-        # scikit-learn gives two classes one vector of weights, which is the difference of two.
-        reference = LogisticRegression(
-            C=(2 if classes == 2 else 1) / (200 * 1e-3), solver="newton-cg"
-        )
+        reference = LogisticRegression(solver="newton-cg")
     expected = cross_val_score(reference, X, y, cv=split, scoring=scoring)[0]
-    with subset_scorer(X, y, estimator="linear", cv=split, scoring=scoring, weight_decay=1e-3) as s:
-        assert s(np.ones(8))[0] == pytest.approx(expected, rel=1e-3)
+    # scikit-learn gives two classes one vector of weights, which is the difference of two.
+    options = {"cv": split, "scoring": scoring, "weight_decay": (2 if classes == 2 else 1) / 200}
+    with subset_scorer(X, y, estimator="linear", **options) as score:
+        assert score(np.ones(8))[0] == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("model", ["ann", "linear", LogisticRegression()])
