@@ -52,7 +52,7 @@ def _problem(name: str, value: Any, spec: Spec) -> str | None:
     """What the value should have been, if it is not."""
     if name in ("estimator", "judge") and not isinstance(value, str):
         usable = is_module(value) or (hasattr(value, "fit") and not isinstance(value, type))
-        return None if usable else "a model's name, a scikit-learn estimator or a flax linen module"
+        return None if usable else "a model's name, a scikit-learn estimator or a flax module"
     if name in ("cv", "outer_folds", "random_state") and not isinstance(value, Real | str):
         return None
     if spec.choices:

@@ -237,9 +237,10 @@ class ReproduceOptions:
 
 
 def is_module(estimator: object) -> bool:
-    """Whether it is a flax linen module."""
-    linen = sys.modules.get("flax.linen")  # Whoever has a module has imported it.
-    return isinstance(estimator, getattr(linen, "Module", ()))
+    """Whether it is a flax module, of linen or of NNX."""
+    # Whoever has a module has imported its library.
+    kinds = (getattr(sys.modules.get(name), "Module", ()) for name in ("flax.linen", "flax.nnx"))
+    return isinstance(estimator, tuple(kinds))
 
 
 def as_options(kind: type[Options], source: object, **more: Any) -> Options:

@@ -62,7 +62,7 @@ class Judge:
     ) -> None:
         """`linear` fits the picks that ask for it. `seed` starts every model."""
         self.model, self.metric, self.plan, self.seed = model, model.metric, plan, seed
-        self._predicting = model.for_few().predicting
+        self._predicting = model.predicting
         self._own = evaluator.on(self._predicting, plan.folds, 8 * len(plan.folds))
         self._own.runner.expect([len(plan.folds[0].view.encoder.column)])
         self._linear = linear and evaluator.on(linear.predicting, plan.folds, 1)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -115,8 +115,8 @@ def start(
     """`wanted` are columns that options name as features."""
     set_up_jax()
     with ExitStack() as stack, timed("starting"):
-        # flax and JAX take most of a second to import, which reading the table hides.
-        importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "flax")
+        # JAX takes most of a second to import, which reading the table hides.
+        importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "jax")
         with timed("reading"):
             roles = _read(table, reading, own, task, wanted)
         importing.result()
@@ -174,10 +174,3 @@ def _read(
 def set_up_jax() -> None:
     """The command owns its process, so it may set what the library never touches."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "jaxga")
-    with suppress(OSError):
-        cache.mkdir(parents=True, exist_ok=True)
-    if os.access(cache, os.W_OK) and "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        os.environ["JAX_COMPILATION_CACHE_DIR"] = str(cache)
-        os.environ["JAX_COMPILATION_CACHE_MAX_SIZE"] = str(256 << 20)
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

@@ -7,7 +7,6 @@ import numpy as np
 
 from jaxga.core.preset import Preset, overridden
 from jaxga.engine.engine import Engine
-from jaxga.models.linen import Modules
 from jaxga.models.network.family import Networks, networks_on
 from jaxga.models.network.settings import NetworkSettings
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, ModelOptions, is_module
@@ -15,7 +14,6 @@ from jaxga.resampling.resampler import Resampler, splitter_of
 from jaxga.scoring.evaluator import ScoringModel
 from jaxga.scoring.linear import LinearModel
 from jaxga.scoring.metrics import Metric
-from jaxga.scoring.modules import ModuleModel
 from jaxga.scoring.networks import NetworkModel
 
 
@@ -45,14 +43,19 @@ def resampler_for(options: ModelOptions, preset: Preset, metric: Metric, seed: i
 def model_for(
     options: ModelOptions, metric: Metric, engine: Engine, networks: Networks
 ) -> ScoringModel:
+    """flax and scikit-learn are imported on demand: each takes as long as a small search."""
     if options.estimator == "linear":
         return LinearModel(metric, options.weight_decay)
     if options.estimator == "ann":
         return NetworkModel(engine, networks, metric)
     if is_module(options.estimator):
-        modules = Modules(options.estimator, options.optimizer, options.loss, networks.settings)
+        from jaxga.models.adapters import adapted
+        from jaxga.models.modules import Modules
+        from jaxga.scoring.modules import ModuleModel
+
+        module = adapted(options.estimator)
+        modules = Modules(module, options.optimizer, options.loss, networks.settings)
         return ModuleModel(engine, modules, metric)
-    # scikit-learn takes longer to import than a small network search takes to run.
     from jaxga.scoring.estimators import EstimatorModel
 
     return EstimatorModel(_recipe(options.estimator, metric), metric, options.n_jobs or -1)

@@ -54,7 +54,7 @@ def _best_models(
     subsets = subsets_of(pick.features[:: -(-len(pick.features) // WIDEST)] for pick in flat)
     problem, levels = np.arange(len(picks)).repeat(each), np.arange(STRONGEST + 1)
     scores = np.full((len(flat), len(levels) + 1), np.nan)
-    networks = InnerScores(run.evaluator, run.model.for_few(), problems, 32, run.seed)
+    networks = InnerScores(run.evaluator, run.model, problems, 32, run.seed)
     scores[:, :-1] = networks.means(
         subsets.repeat(len(levels), axis=0), problem.repeat(len(levels)), np.tile(levels, len(flat))
     ).reshape(len(flat), -1)

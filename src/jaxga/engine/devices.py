@@ -1,8 +1,7 @@
 """Where chunks of jobs run, and how large a chunk is there."""
 
-import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
@@ -11,7 +10,7 @@ import joblib
 import numpy as np
 
 from jaxga.engine.family import Launched, Learner
-from jaxga.engine.resident import Layout
+from jaxga.engine.pool import POOL_CELLS, power_of
 
 
 @dataclass(frozen=True)
@@ -23,14 +22,15 @@ class Tuning:
 
     in_turn: bool
     """Whether a chunk's jobs train one after another, and not side by side."""
+    smallest_chunk: int
     largest_chunk: int
     chunk_bytes: int = 1 << 29
-    pool_bytes: int = 1 << 30
+    pool_cells: int = 1 << 28
     """Folds that take more do not stay on the device. Each chunk then brings the inputs it uses."""
+    output_cells: int = 1 << 12
+    """A program has room for this many of each job's test outputs, or for a power of 4 times it."""
     unroll: int = 1
     compiler_options: tuple[tuple[str, Any], ...] = ()
-    brief_options: tuple[tuple[str, Any], ...] = ()
-    """More of them, for a program that will do few jobs."""
 
 
 TUNING = {
@@ -38,19 +38,20 @@ TUNING = {
     # Older XLA removes the barriers of `products` before it fuses, unless that pass is off.
     "cpu": Tuning(
         in_turn=True,
-        largest_chunk=64,
+        smallest_chunk=32,
+        largest_chunk=32,
         chunk_bytes=1 << 25,
-        pool_bytes=1 << 26,
+        pool_cells=POOL_CELLS // 4,
+        output_cells=1 << 14,
         compiler_options=(
             ("xla_cpu_prefer_vector_width", 512),
             ("xla_disable_hlo_passes", "cpu-parallel-task-assigner,cse_barrier_expander"),
             ("xla_cpu_parallel_codegen_split_count", 2),
         ),
-        # These emitters, which later XLA lacks, compile in half the time and run a quarter slower.
-        brief_options=(("xla_cpu_use_fusion_emitters", False),) * (jax.__version_info__ < (0, 11)),
     ),
     "gpu": Tuning(
         in_turn=False,
+        smallest_chunk=128,
         largest_chunk=1024,
         # XLA replays a loop's body as one command buffer, so this also divides the launches.
         unroll=4,
@@ -62,13 +63,8 @@ TUNING = {
             ("xla_gpu_shard_autotuning", False),
         ),
     ),
-    "tpu": Tuning(in_turn=False, largest_chunk=1024),
+    "tpu": Tuning(in_turn=False, smallest_chunk=128, largest_chunk=1024),
 }
-
-LAUNCHED_CHUNK = 4096
-"""Four waves of an H100. A kernel skips the jobs that pad a chunk, so a thin one costs little."""
-_CALL_OPERATIONS = 2e9
-"""A tenth of a second on a core: progress, Ctrl-C and the checkpoint wait for a call to end."""
 
 
 @dataclass(frozen=True)
@@ -101,24 +97,22 @@ class Devices:
             return f"CPU, {self.threads} core{'s' * (self.threads > 1)}"
         return f"{len(self.members)} x {self.kind}"
 
-    def chunk(self, learner: Learner, layout: Layout, expected: int) -> int:
-        """Jobs in one call, where requests hold about `expected`.
+    def chunk(self, learner: Learner, bytes_each: int, expected: int) -> int:
+        """Jobs in one call, where requests hold about `expected`. It is a power of two.
 
         XLA rounds differently for each number of networks side by side, so this follows from the
-        settings and the shape, and never from the request at hand.
+        settings and the shape, and never from the request at hand. A kernel skips the jobs that
+        pad a chunk, so its chunks are always the largest.
         """
         tuning = self.tuning
-        each = 4 * (learner.width + 3) * layout.all_rows
-        if tuning.in_turn:
-            most = min(tuning.largest_chunk, int(_CALL_OPERATIONS // learner.operations))
-            return max(min(most, tuning.chunk_bytes // each), 1)
-        fitting = max(tuning.chunk_bytes // (each + learner.memory(layout.test_rows)), 1)
+        wanted = power_of(2, expected, tuning.smallest_chunk)
         if isinstance(learner, Launched):
-            return min(fitting, LAUNCHED_CHUNK)
-        most = min(fitting, tuning.largest_chunk)
-        even = math.ceil(expected / math.ceil(expected / most))
-        # A multiple of 8 lets requests of nearly one size share a program.
-        return min(most, even if even < 8 else -(-even // 8) * 8)
+            wanted = tuning.largest_chunk
+        fitting = power_of(2, tuning.chunk_bytes // bytes_each // 2 + 1)
+        return min(wanted, fitting, tuning.largest_chunk)
+
+    def only(self, member: int) -> "Devices":
+        return replace(self, members=self.members[member : member + 1], threads=1)
 
 
 def processor() -> object:

@@ -1,53 +1,37 @@
-"""What the engine asks of a family of models. Every traced function here is for a single job."""
+"""What the engine asks of a family of models, and what it hands to their compiled programs."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from jaxtyping import Array, Bool, Float, Int, UInt32
+import jax
+import numpy as np
+from jaxtyping import Array, Float
 
 from jaxga.engine.jobs import Method
+from jaxga.engine.pool import Chunk
 from jaxga.resampling.folds import Fold
 
 
-class Training(NamedTuple):
-    """What a job trains on. Padding rows have no weight, and padding inputs are zero."""
+class Schedule(NamedTuple):
+    """How a family trains on a fold. A program takes these as arguments, so none is compiled in."""
 
-    x: Float[Array, "batches width rows"]
-    target: Float[Array, "batches rows"]
-    """Class codes, or the standardised regression target."""
-    weights: Float[Array, "batches rows"]
-    """Their mean is 1."""
-    identities: Int[Array, " width"]
-    """Tells the inputs apart, alike in every subset and fold; -1 for padding."""
-    seed: UInt32[Array, ""]
-    decay_level: Float[Array, ""]
-    """From 0, the model's usual regularisation, to 1, its strongest."""
-    units: Float[Array, ""]
-    """How many independent rows these are worth."""
+    batches: int
+    steps: int
+    outputs: int
+    """The number of classes. One output is regression."""
+    rate: float
+    anneal: bool = False
+    decay: float = -1.0
+    """Negative where it follows the job's rows and decay level."""
+    first_gain: float = 1.0
+    sparsity: float = 0.0
 
-
-class Test(NamedTuple):
-    """What judges a job. Padding rows have no weight."""
-
-    x: Float[Array, "width test_rows"]
-    target: Float[Array, " test_rows"]
-    weights: Float[Array, " test_rows"]
-    spread: Float[Array, ""]
-    """One unit of a standardised target, in the target's own units."""
-    variance: Float[Array, ""]
-    """Of the standardised target: R2's denominator."""
+    def as_arrays(self) -> "Schedule":
+        kinds = {int: np.int32, float: np.float32, bool: np.bool_}
+        return self._make(map(lambda kind, value: kinds[kind](value), _KINDS, self))
 
 
-class Schedule(Protocol):
-    """How a family trains on a fold. Folds with equal schedules share compiled programs."""
-
-    @property
-    def batches(self) -> int: ...
-
-    @property
-    def rows(self) -> int: ...
-
-    def __hash__(self) -> int: ...
+_KINDS = tuple(Schedule.__annotations__.values())
 
 
 class Learner(Protocol):
@@ -58,24 +42,31 @@ class Learner(Protocol):
         """How many inputs it takes, padding included."""
 
     @property
+    def outputs(self) -> int:
+        """How many it gives, padding included."""
+
+    @property
+    def rows(self) -> int:
+        """How many it takes at a time."""
+
+    @property
+    def size(self) -> int:
+        """How many parameters it has."""
+
+    @property
     def method(self) -> Method: ...
 
     @property
-    def brief(self) -> bool:
-        """Whether so few will be trained that compiling quickly matters more than running so."""
+    def memory(self) -> int:
+        """Roughly, the bytes that training one job holds."""
 
-    @property
-    def operations(self) -> int:
-        """Roughly, the multiplications in training."""
+    def train(self, pool: Array, chunk: Chunk, schedule: Schedule) -> Float[Array, "jobs size"]:
+        """Each job's parameters."""
 
-    def memory(self, test_rows: int) -> int:
-        """Roughly, the bytes that training and predicting hold."""
-
-    def train(self, training: Training) -> Any:
-        """The trained parameters."""
-
-    def predict(self, parameters: Any, x: Float[Array, "width rows"]) -> Array:
-        """(outputs, rows): a logit for each class, or one standardised value."""
+    def predict(
+        self, parameters: Float[Array, " size"], x: Float[Array, "width rows"]
+    ) -> Float[Array, "outputs rows"]:
+        """Of one job: a logit for each class, or one standardised value."""
 
     def __hash__(self) -> int: ...
 
@@ -84,13 +75,13 @@ class Learner(Protocol):
 class Launched(Protocol):
     """A learner that a kernel outside XLA trains, in place of its `train`."""
 
-    def operands(self, training: Training, real: Bool[Array, ""]) -> tuple[Array, ...]:
-        """What the kernel takes of a job. One that is not `real` only pads the chunk."""
+    def operands(
+        self, pool: Array, chunk: Chunk, schedule: Schedule, most_batches: int
+    ) -> tuple[Array, ...]:
+        """What the kernel takes of the jobs, with room for `most_batches`."""
 
     def launcher(self, device: Any, capability: int) -> Callable[..., Array]:
-        """Compile the kernel: a function from a chunk's operands to its trained parameters."""
-
-    def parameter_shape(self) -> tuple[int, ...]: ...
+        """Compile the kernel: a function from a schedule and the operands to the parameters."""
 
 
 class Family(Protocol):
@@ -110,18 +101,19 @@ class Family(Protocol):
     def in_place(self) -> bool:
         """Whether a job gets every input in its place, with zeros for those that it lacks."""
 
-    def for_few(self) -> "Family":
-        """The same models, in programs that suit a few jobs of many sizes."""
-
     def schedule(self, fold: Fold) -> Schedule: ...
 
-    def learners(self, schedule: Any, inputs: int) -> list[Learner]:
-        """What can train a subset of this many inputs, best first. The last is not `Launched`."""
+    def learners(self, fold: Fold, inputs: int) -> list[Learner]:
+        """What can train a subset of this many inputs, best first. The last is not `Launched`.
+
+        For one fold they all take the same number of rows. Folds that get the same learners for
+        one input get the same for any number.
+        """
 
 
-class Readout(Protocol):
-    """What comes back from a job. Its `repr` tells it apart from other readouts."""
-
-    def __call__(self, learner: Any, parameters: Any, test: Test) -> Float[Array, " values"]: ...
-
-    def __hash__(self) -> int: ...
+def each_job(function: Callable[..., Any], *arguments: Any) -> Any:
+    """`vmap`. A single job, which is how a CPU takes them, is spared the extra axis."""
+    if len(jax.tree.leaves(arguments)[0]) > 1:
+        return jax.vmap(function)(*arguments)
+    result = function(*jax.tree.map(lambda array: array[0], arguments))
+    return jax.tree.map(lambda array: array[None], result)

@@ -1,107 +1,163 @@
-"""The compiled programs: a pool and a chunk of jobs in, each job's readout out."""
+"""The compiled programs. From a pool and a chunk of jobs, they give parameters and test outputs.
+
+The numbers of steps and batches are arguments, so a program serves any table.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, Float
 
-from jaxga.engine.devices import Tuning
-from jaxga.engine.family import Launched, Learner, Readout
-from jaxga.engine.resident import JOB_HEADER, PADDING, Layout, gather
-from jaxga.engine.traces import traced
+from jaxga.engine.cache import cached
+from jaxga.engine.devices import Devices
+from jaxga.engine.family import Launched, Learner, Schedule, each_job
+from jaxga.engine.pool import Chunk, read_batch
+from jaxga.engine.readouts import Reduction, Test
 
-Program = Callable[[Any, Any], Array]
+Program = Callable[..., Any]
 
 
 class Shape(NamedTuple):
     """Everything that a compiled program fixes."""
 
     learner: Learner
-    readout: Readout
-    layout: Layout
     chunk: int
-    pool: int
-    """Its length in words."""
+    pool_lines: int
+    most_test_batches: int
+    most_batches: int
+    """Of training, which only a kernel needs room for."""
     versions: tuple[str, ...]
+    reduction: Reduction | None = None
+    """With one, the program is the reduction that follows the training."""
 
-    def arguments(self, device: Any = None) -> list[jax.ShapeDtypeStruct]:
-        sharding = device and jax.device_put(np.zeros(1, np.int32), device).sharding
-        shapes = (self.pool,), (self.chunk, JOB_HEADER + self.learner.width)
-        return [jax.ShapeDtypeStruct(shape, np.int32, sharding=sharding) for shape in shapes]
+    def arguments(self, sharding: Any = None) -> tuple[Any, ...]:
+        """The pool, the chunk, the schedule and the number of test batches. A reduction takes the
+        parameters and the test outputs too."""
+        learner, spec = self.learner, partial(jax.ShapeDtypeStruct, sharding=sharding)
+        small = Chunk.empty(self.chunk, learner.width), Schedule(0, 0, 0, 0).as_arrays(), np.int32(0)
+        large = [(self.pool_lines, learner.rows)]
+        if self.reduction:
+            outputs = self.chunk, self.most_test_batches, learner.outputs, learner.rows
+            large += [(self.chunk, learner.size), outputs]
+        pool, *trained = (spec(shape, np.float32) for shape in large)
+        return pool, *jax.tree.map(lambda a: spec(a.shape, a.dtype), small), *trained
 
 
-def chunk_function(shape: Shape, in_turn: bool) -> Program:
-    """Gather, train and read out, all in XLA."""
+def test_outputs(
+    shape: Shape, pool: Array, chunk: Chunk, schedule: Schedule, batches: Array, parameters: Array
+) -> Float[Array, "jobs most_batches outputs rows"]:
+    learner = shape.learner
 
-    def one(pool: Array, job: Array) -> Array:
-        # The barrier keeps the pool's size from having any say in how the arithmetic compiles.
-        training, test = jax.lax.optimization_barrier(gather(pool, job, shape.layout))
-        return shape.readout(shape.learner, shape.learner.train(training), test)
+    def add_batch(index: Array, outputs: Array) -> Array:
+        def predict(job: Chunk, own: Array) -> Array:
+            x = read_batch(pool, job, schedule.batches + index).x
+            return learner.predict(own, jax.lax.optimization_barrier(x))
 
-    def one_after_another(pool: Array, jobs: Any) -> Array:
-        """The loop ends with the last real job, so padding costs nothing."""
-        once = jax.jit(one)  # so that it is traced once
-        result = once.eval_shape(pool, jobs[0])
-        return jax.lax.fori_loop(
-            0,
-            (jobs[:, 0] != PADDING).sum(),
-            lambda index, results: results.at[index].set(once(pool, jobs[index])),
-            jnp.zeros((shape.chunk, *result.shape), result.dtype),
+        return jax.lax.dynamic_update_index_in_dim(
+            outputs, each_job(predict, chunk, parameters), index, axis=1
         )
 
-    return one_after_another if in_turn else jax.vmap(one, (None, 0))
+    room = len(parameters), shape.most_test_batches, learner.outputs, learner.rows
+    return jax.lax.fori_loop(np.int32(0), batches, add_batch, jnp.zeros(room, np.float32))
 
 
-def around_kernel(shape: Shape) -> tuple[Callable[..., Any], Callable[..., Array]]:
-    """What XLA does before a kernel, and after it."""
+def side_by_side(
+    shape: Shape, pool: Array, chunk: Chunk, schedule: Schedule, test_batches: Array
+) -> tuple[Array, Array]:
+    """Train all the jobs at once, and test them."""
+    parameters = shape.learner.train(pool, chunk, schedule)
+    return parameters, test_outputs(shape, pool, chunk, schedule, test_batches, parameters)
+
+
+def in_turn(
+    shape: Shape, pool: Array, chunk: Chunk, schedule: Schedule, test_batches: Array
+) -> tuple[Array, Array]:
+    """One job after another. The loop ends with the last real job, so padding costs nothing."""
+
+    def add_job(index: Array, results: tuple[Array, ...]) -> tuple[Array, ...]:
+        job = jax.tree.map(lambda array: jax.lax.dynamic_slice_in_dim(array, index, 1), chunk)
+        own = side_by_side(shape, pool, job, schedule, test_batches)
+        return tuple(map(partial(jax.lax.dynamic_update_slice_in_dim, axis=0), results, own, [index] * 2))
+
     learner = shape.learner
-    assert isinstance(learner, Launched)
+    outputs = shape.chunk, shape.most_test_batches, learner.outputs, learner.rows
+    results = tuple(jnp.zeros(room, np.float32) for room in ((shape.chunk, learner.size), outputs))
+    return jax.lax.fori_loop(0, (chunk.target > 0).sum(), add_job, results)
 
-    def before(pool: Array, job: Array) -> tuple[Array, ...]:
-        return learner.operands(gather(pool, job, shape.layout)[0], job[0] != PADDING)
 
-    def after(pool: Array, job: Array, parameters: Array) -> Array:
-        test = jax.lax.optimization_barrier(gather(pool, job, shape.layout)[1])
-        return shape.readout(learner, parameters, test)
+def reduced(
+    shape: Shape,
+    pool: Array,
+    chunk: Chunk,
+    schedule: Schedule,
+    test_batches: Array,
+    parameters: Array,
+    outputs: Array,
+) -> Float[Array, "jobs values"]:
+    numbers = jnp.arange(shape.most_test_batches, dtype=np.int32)
 
-    return jax.vmap(before, (None, 0)), jax.vmap(after, (None, 0, 0))
+    def reduce(job: Chunk, parameters: Array, outputs: Array) -> Array:
+        assert shape.reduction
+        test = jax.vmap(partial(read_batch, pool, job))(schedule.batches + numbers)
+        real = (numbers < test_batches)[:, None]
+        target, weights = (jnp.where(real, each, 0).ravel() for each in (test.target, test.weights))
+        outputs = outputs.swapaxes(0, 1).reshape(shape.learner.outputs, -1)
+        test = Test(outputs, target, weights, job.spread, job.variance)
+        return shape.reduction.reduce(shape.learner, parameters, test)
+
+    return jax.vmap(reduce)(chunk, parameters, outputs)
+
+
+def operands(shape: Shape, pool: Array, chunk: Chunk, schedule: Schedule) -> tuple[Array, ...]:
+    assert isinstance(shape.learner, Launched)
+    return shape.learner.operands(pool, chunk, schedule, shape.most_batches)
+
+
+def xla_parts(shape: Shape, one_at_a_time: bool, sharding: Any) -> dict[Program, tuple[Any, ...]]:
+    """The functions that XLA compiles for a shape, each with its arguments after the shape."""
+    arguments = shape.arguments(sharding)
+    if shape.reduction:
+        return {reduced: arguments}
+    if not isinstance(shape.learner, Launched):
+        return {in_turn if one_at_a_time else side_by_side: arguments}
+    parameters = arguments[0].update(shape=(shape.chunk, shape.learner.size))
+    return {operands: arguments[:3], test_outputs: (*arguments, parameters)}
 
 
 @lru_cache(maxsize=256)
-def compile_program(
-    shape: Shape, device: Any, tuning: Tuning, capability: int, x64: bool
-) -> Program:
-    """Every device runs the same program on chunks of its own, so their number changes nothing."""
+def compile_program(shape: Shape, devices: Devices, x64: bool) -> Program:
+    """For the one member of `devices`. Each device runs the same programs on chunks of its own,
+    so their number changes nothing."""
+    (device,), options = devices.members, dict(devices.tuning.compiler_options)
 
-    def compiled(function: Callable[..., Any], *arguments: Any) -> Any:
-        function = traced(function, arguments, function.__name__, shape, device.platform, x64)
-        options = tuning.compiler_options + tuning.brief_options * shape.learner.brief
-        return jax.jit(function).lower(*arguments).compile(dict(options))
+    def compiled(function: Program, arguments: tuple[Any, ...]) -> Program:
+        def compile() -> jax.stages.Compiled:
+            return jax.jit(partial(function, shape)).lower(*arguments).compile(options)
 
-    pool, jobs = shape.arguments(device)
-    if not isinstance(shape.learner, Launched):
-        return compiled(chunk_function(shape, tuning.in_turn), pool, jobs)
-    # The kernel stays a program of its own: JAX's disk cache skips any that holds a callback.
-    trained = jobs.update(shape=(shape.chunk, *shape.learner.parameter_shape()), dtype=np.float32)
-    before, after = around_kernel(shape)
+        return cached(compile, device, function.__name__, shape, devices.identity)
+
+    parts = xla_parts(shape, devices.tuning.in_turn, jax.sharding.SingleDeviceSharding(device))
+    if len(parts) == 1:
+        return compiled(*parts.popitem())
+    # The kernel stays a program of its own, since one that holds a callback cannot be stored.
+    assert isinstance(shape.learner, Launched)
     with ThreadPoolExecutor(2) as threads:
-        parts = (
-            threads.submit(compiled, before, pool, jobs),
-            threads.submit(compiled, after, pool, jobs, trained),
-        )
-        train = shape.learner.launcher(device, capability)
-    before, after = (part.result() for part in parts)
+        around = threads.map(compiled, parts, parts.values())
+        train = shape.learner.launcher(device, devices.capability)
+    before, after = around
 
-    def program(pool: Array, jobs: np.ndarray) -> Array:
-        sent = jax.device_put(jobs, device)
-        return after(pool, sent, train(*before(pool, sent)))
+    def program(pool: Array, chunk: Chunk, schedule: Schedule, batches: Array) -> tuple[Array, ...]:
+        sent = jax.device_put((chunk, schedule, batches), device)
+        parameters = train(schedule, *before(pool, *sent[:2]))
+        return parameters, after(pool, *sent, parameters)
 
-    # One job of zeros, which takes no step, shows whether the kernel can be launched.
-    operands = [np.zeros((1, *each.shape[1:]), each.dtype) for each in before.out_info]
-    train(*jax.device_put(operands, device)).block_until_ready()
+    # A chunk of no jobs shows whether the kernel can be launched.
+    pool = jax.device_put(np.zeros((shape.pool_lines, shape.learner.rows), np.float32), device)
+    nothing = Chunk.empty(shape.chunk, shape.learner.width), Schedule(1, 1, 1, 0).as_arrays()
+    jax.block_until_ready(program(pool, *nothing, np.int32(0)))
     return program

@@ -6,20 +6,16 @@ They train under a group lasso: a penalty that switches off the inputs that they
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array
 
 from jaxga.arrays import sample_of, single_threaded
 from jaxga.engine.engine import Engine
-from jaxga.engine.family import Test
 from jaxga.engine.jobs import Jobs
-from jaxga.engine.readouts import TestOutputs
+from jaxga.engine.readouts import TestOutputs, TrainedChunk
 from jaxga.engine.runner import CompiledModel
 from jaxga.models.network.family import Networks
 from jaxga.models.network.module import layers_of
 from jaxga.models.network.settings import NetworkSettings
-from jaxga.models.network.xla import XlaNetwork
 from jaxga.ranking.elimination import Heads, Order, Task, Trial
 from jaxga.ranking.magnitude import sum_by_feature
 from jaxga.resampling.folds import Fold
@@ -28,7 +24,7 @@ from jaxga.scoring.evaluator import Evaluation, Evaluator
 from jaxga.scoring.validator import answers_of
 from jaxga.subsets import Subsets, size_grid, subsets_of
 
-SPARSE = NetworkSettings(hidden=(16,), steps=60, sparsity=1.2, first_gain=0.3, padding="coarse")
+SPARSE = NetworkSettings(hidden=(16,), steps=60, sparsity=1.2, first_gain=0.3)
 _ROWS = 1000
 
 
@@ -36,10 +32,11 @@ _ROWS = 1000
 class WeightsAndOutputs:
     """A readout: the padded width, each input's squared weights, and then the test outputs."""
 
-    def __call__(self, learner: XlaNetwork, parameters: Array, test: Test) -> Array:
-        squares = jnp.square(layers_of(parameters, learner.sizes)[0][0]).sum(axis=0)
-        width = np.array([learner.width], np.float32)
-        return jnp.concatenate([width, squares, TestOutputs()(learner, parameters, test)])
+    def __call__(self, trained: TrainedChunk) -> np.ndarray:
+        (kernels, _), *_ = layers_of(trained.parameters, trained.learner.sizes)
+        width = np.full((trained.jobs, 1), trained.learner.width, np.float32)
+        with np.errstate(over="ignore"):
+            return np.hstack([width, np.square(kernels).sum(axis=1), trained.outputs])
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float
 
-from jaxga.engine.family import Test
+from jaxga.engine.readouts import Test
 from jaxga.models.network.module import layers_of
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.resampling.encoding import Encoder
@@ -48,7 +48,7 @@ class Magnitudes:
 
     depth: str
 
-    def __call__(self, learner: XlaNetwork, parameters: Array, test: Test) -> Array:
+    def reduce(self, learner: XlaNetwork, parameters: Array, test: Test) -> Array:
         kernels = [kernel.T for kernel, _ in layers_of(parameters, learner.sizes)]
         return magnitude_measure(kernels, self.depth)
 

@@ -18,7 +18,7 @@ from jaxga.scoring.evaluator import Model
 from jaxga.subsets import Subsets, fitted, keys_of, rising, whole
 
 BLOCK_SCOUTS = 4096
-"""One call of the GPU kernel, and a few seconds of a processor."""
+"""A few calls of the GPU kernel, and a few seconds of a processor."""
 CANDIDATES, LARGEST_CANDIDATE = 12, 6
 _KEPT_FEATURES = 512
 """The first block reports on every feature, and a later one on its best."""
@@ -111,21 +111,15 @@ class ScoutBlocks:
             teams, own = self.teams.deal(rounds, self.seed), np.flatnonzero(jobs.seed == block)
             seeds = model_seeds(self.seed, "scouts", rounds.stop)[rounds.start :]
             seeds = seeds.repeat(self.teams.each_round)
-            for some in np.array_split(own, -(-len(own) // max(BLOCK_SCOUTS // len(teams), 1))):
-                folds = jobs.fold[some]
-                scouts = Jobs.of(
-                    np.tile(teams, (len(some), 1)),
-                    folds.repeat(len(teams)),
-                    np.tile(seeds, len(some)),
-                )
-                for at, fold, found in zip(
-                    some, folds, np.split(self._train(scouts), len(some)), strict=True
-                ):
-                    magnitudes = feature_magnitudes(found, teams, self.folds[fold].view.encoder)
-                    sighting = self._pooled(
-                        magnitudes, teams, None if block == 0 else _KEPT_FEATURES
-                    )
-                    yield Finished(np.array([at]), sighting.packed()[None])
+            folds = jobs.fold[own]
+            scouts = Jobs.of(
+                np.tile(teams, (len(own), 1)), folds.repeat(len(teams)), np.tile(seeds, len(own))
+            )
+            by_fold = np.split(self._train(scouts), len(own))
+            for at, fold, found in zip(own, folds, by_fold, strict=True):
+                magnitudes = feature_magnitudes(found, teams, self.folds[fold].view.encoder)
+                sighting = self._pooled(magnitudes, teams, None if block == 0 else _KEPT_FEATURES)
+                yield Finished(np.array([at]), sighting.packed()[None])
 
     def _sample(self, jobs: Jobs) -> Jobs:
         """A round on each fold of these jobs."""

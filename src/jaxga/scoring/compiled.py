@@ -1,17 +1,16 @@
 """Scores and predictions from a family of models that the engine trains."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
 from jaxga.engine.engine import Engine
-from jaxga.engine.family import Family, Learner, Readout, Test
+from jaxga.engine.family import Family, Learner
 from jaxga.engine.jobs import Finished, Jobs, Runner
-from jaxga.engine.readouts import TestOutputs
+from jaxga.engine.readouts import Readout, Test, TestOutputs
 from jaxga.engine.runner import ChunkRunner
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.formulas import Truth
@@ -24,10 +23,11 @@ class Score:
     """A readout: a built-in metric on the test rows, or NaN if the model diverged."""
 
     metric: str
+    outputs: int
     positive: int = 1
 
-    def __call__(self, learner: Learner, parameters: Array, test: Test) -> Array:
-        outputs, formula = learner.predict(parameters, test.x), METRICS[self.metric].formula
+    def reduce(self, learner: Learner, parameters: Array, test: Test) -> Array:
+        outputs, formula = test.outputs[: self.outputs], METRICS[self.metric].formula
         assert formula is not None
         truth = Truth(test.target, test.weights, test.spread, test.variance, self.positive)
         return jnp.where(jnp.isfinite(outputs).all(), formula(outputs, truth), np.nan)[None]
@@ -52,7 +52,7 @@ class _Unpadded(ChunkRunner):
 
 
 class _ScoredOnHost(ChunkRunner):
-    """A scikit-learn scorer cannot run in a chunk."""
+    """A scikit-learn scorer cannot be compiled, and on a CPU no metric needs to be."""
 
     def __init__(
         self, engine: Engine, family: Family, metric: Metric, folds: Sequence[Fold], expected: int
@@ -96,22 +96,20 @@ class CompiledScores:
     def predicting(self) -> CompiledPredictions:
         return CompiledPredictions(self.engine, self.family)
 
-    def for_few(self) -> Self:
-        return replace(self, family=self.family.for_few())
-
     def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
         return self.metric.failure
 
     def runner(self, folds: Sequence[Fold], expected: int) -> Runner:
         engine, family, metric = self.engine, self.family, self.metric
-        if metric.formula is None:
+        if metric.formula is None or engine.devices.tuning.in_turn:
             return _ScoredOnHost(engine, family, metric, folds, expected)
-        return ChunkRunner(engine, family, Score(metric.name, metric.positive), folds, expected)
+        score = Score(metric.name, len(folds[0].classes or [0]), metric.positive)
+        return ChunkRunner(engine, family, score, folds, expected)
 
     def _one(
         self, readout: Readout, fold: Fold, features: np.ndarray, seed: int, decay_level: int
     ) -> np.ndarray:
-        runner = ChunkRunner(self.engine, self.family.for_few(), readout, [fold], 1)
+        runner = ChunkRunner(self.engine, self.family, readout, [fold], 1)
         runner.prepare(job := Jobs.of(subsets_of([features]), 0, seed, decay_level))
         (trained,) = runner.run(job)
         return trained.values

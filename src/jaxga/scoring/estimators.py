@@ -79,9 +79,6 @@ class EstimatorModel:
     def predicting(self) -> "EstimatorModel":
         return replace(self, work=_predict)
 
-    def for_few(self) -> "EstimatorModel":
-        return self
-
     @property
     def balanced(self) -> bool:
         return self.recipe.balanced

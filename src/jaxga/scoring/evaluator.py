@@ -59,9 +59,6 @@ class ScoringModel(Model, Protocol):
     def in_place(self) -> bool:
         """Whether it needs the columns that were not chosen too, to hold their places."""
 
-    def for_few(self) -> "ScoringModel":
-        """The same model, in programs that suit a few jobs of many sizes."""
-
     def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> Fitted:
         """A model that takes the inputs of these features."""
 

@@ -42,9 +42,6 @@ class LinearModel:
     def predicting(self) -> "LinearModel":
         return replace(self, scores=False)
 
-    def for_few(self) -> "LinearModel":
-        return self
-
     def runner(self, folds: Sequence[Fold], expected: int) -> "_LinearRunner":
         settings = self.metric.identity, self.weight_decay, self.scores
         identity = fingerprint("linear", *settings, np.__version__, version("scipy"), processor())

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jaxga.models.linen import FittedModule, Modules, Parameters
+from jaxga.models.modules import FittedModule, Modules, Parameters
 from jaxga.resampling.folds import Fold
 from jaxga.scoring.compiled import CompiledScores
 

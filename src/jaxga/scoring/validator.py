@@ -104,7 +104,7 @@ class Validator:
     def __init__(
         self, evaluator: Evaluator, model: ScoringModel, problems: Sequence[InnerFolds], seed: int
     ) -> None:
-        self.model, self.problems = model.for_few(), problems
+        self.model, self.problems = model, problems
         folds = [fold for problem in problems for fold in problem.validation]
         self._by_row = has_row_errors(model)
         self.rows = [Rows(problem, model.metric) for problem in problems]

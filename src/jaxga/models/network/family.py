@@ -7,14 +7,12 @@ from importlib import metadata
 from importlib.util import find_spec
 from typing import ClassVar
 
-import flax
-import optax
-
 from jaxga.engine.devices import Devices
-from jaxga.engine.family import Learner
+from jaxga.engine.family import Learner, Schedule
+from jaxga.engine.pool import power_of
 from jaxga.errors import JaxgaError
 from jaxga.models.network import fused, products
-from jaxga.models.network.settings import WIDE, NetworkSettings, Schedule, padded_width, schedule_of
+from jaxga.models.network.settings import NetworkSettings, batch_rows, padded_width, schedule_of
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.resampling.folds import Fold
 
@@ -37,7 +35,7 @@ class Networks:
     @cached_property
     def versions(self) -> tuple[str, ...]:
         kernel = metadata.version("triton") if self.settings.engine == "fused" else ""
-        return flax.__version__, optax.__version__, kernel
+        return metadata.version("optax"), kernel
 
     @property
     def balanced(self) -> bool:
@@ -48,40 +46,25 @@ class Networks:
         own = self.settings
         return Networks(replace(settings, engine=own.engine, precision=own.precision), self.devices)
 
-    def for_few(self) -> "Networks":
-        """Unless the user asked for epochs, which may be enough to outlast any compiling."""
-        settings = self.settings
-        return (
-            self if settings.epochs else replace(self, settings=replace(settings, padding="coarse"))
-        )
-
     def schedule(self, fold: Fold) -> Schedule:
-        settings = self.settings
-        wanted = settings.engine == "fused" and settings.precision in ("auto", "float16")
-        schedule = schedule_of(settings, fold, wanted and fused.suits_half(fold, self.balanced))
-        fewest = products.FEWEST_ROWS if self.devices.tuning.in_turn else 0
-        return schedule._replace(rows=max(schedule.rows, fewest))
+        return schedule_of(self.settings, fold)
 
-    def learners(self, schedule: Schedule, inputs: int) -> list[Learner]:
+    def learners(self, fold: Fold, inputs: int) -> list[Learner]:
         settings, tuning = self.settings, self.devices.tuning
-        later, gain = (*settings.hidden, schedule.outputs), settings.first_gain
-        on_cpu = self.devices.platform == "cpu"
-        rounded = settings.precision == "tensorfloat32" and not on_cpu
-        # What a learner does not use is left out of it, so that more folds share its programs.
-        plain = schedule._replace(features=0, half=False)
-        sizes = (padded_width(inputs, schedule.features, settings.padding), *later)
+        rows, outputs = batch_rows(settings, fold.capacity), len(fold.classes or [0])
+        if tuning.in_turn:
+            rows = max(rows, products.FEWEST_ROWS)
+        # A full batch's programs are the table's own anyway, so they may as well fit its width.
+        features = fold.view.encoder.features if settings.batch_rows is None else 0
+        sizes = (padded_width(inputs, features), *settings.hidden, power_of(2, outputs, 2))
+        rounded = settings.precision == "tensorfloat32" and self.devices.platform != "cpu"
         precision = "tensorfloat32" if rounded else "float32"
-        few = settings.padding == "coarse"
-        spell_out, brief = tuning.in_turn and not few, few or sizes[0] > 2 * WIDE
-        by_xla = XlaNetwork(
-            sizes, plain, gain, precision, spell_out, tuning.unroll, settings.sparsity, brief
-        )
-        sizes = (fused.padded(inputs), *later)
-        if settings.engine == "fused" and not settings.sparsity and fused.handles(sizes):
-            return [
-                fused.FusedNetwork(sizes, schedule._replace(features=0), gain, "float32"),
-                by_xla,
-            ]
+        by_xla = XlaNetwork(sizes, rows, precision, tuning.in_turn, tuning.unroll)
+        if settings.engine == "fused" and not settings.sparsity:
+            half = settings.precision in ("auto", "float16") and fused.suits_half(fold, self.balanced)
+            sizes = (fused.padded(inputs), *settings.hidden, outputs)
+            if fused.handles(sizes, half):
+                return [fused.FusedNetwork(sizes, rows, half=half), by_xla]
         return [by_xla]
 
 

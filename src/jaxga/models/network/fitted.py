@@ -1,17 +1,15 @@
-"""Trained weights, brought back from the device."""
+"""TrainedChunk weights, brought back from the device."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxga.engine.family import Test
-from jaxga.models.network.module import forward, parameter_count
-from jaxga.models.network.xla import XlaNetwork
+from jaxga.engine.readouts import TrainedChunk
+from jaxga.models.network.module import forward, layers_of, parameter_count
 
 _BLOCK_ROWS = 1024
 """Rows are predicted this many at a time, so that one program serves any number."""
@@ -23,9 +21,12 @@ _forward = jax.jit(forward, static_argnames="sizes")
 class Weights:
     """A readout: the network's padded width, its parameters, and then its test outputs."""
 
-    def __call__(self, learner: XlaNetwork, parameters: Array, test: Test) -> Array:
-        outputs = learner.predict(parameters, test.x).T.ravel()
-        return jnp.concatenate([np.array([learner.width], np.float32), parameters, outputs])
+    def __call__(self, trained: TrainedChunk) -> np.ndarray:
+        *hidden, last = layers_of(trained.parameters, trained.learner.sizes)
+        parts = [part for layer in hidden for part in layer]
+        parts += [part[:, : trained.output_count] for part in last]
+        width = np.full(trained.jobs, trained.learner.width, np.float32)
+        return np.hstack([a.reshape(trained.jobs, -1) for a in (width, *parts, trained.outputs)])
 
     @staticmethod
     def read(

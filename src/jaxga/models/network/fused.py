@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxga.engine.family import Training
+from jaxga.engine.family import Schedule
 from jaxga.engine.jobs import Method
-from jaxga.models.network.module import parameter_count
-from jaxga.models.network.settings import Schedule
+from jaxga.engine.pool import Chunk, power_of, read_batch
+from jaxga.models.network.settings import learning_rate, weight_decay
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.resampling.folds import Fold
 
@@ -37,7 +39,7 @@ def _weights(sizes: tuple[int, ...]) -> int:
     return sum(a * b for a, b in pairwise(map(padded, sizes)))
 
 
-def handles(sizes: tuple[int, ...]) -> bool:
+def handles(sizes: tuple[int, ...], half: bool) -> bool:
     """Whether the network fits on chip. XLA trains the others."""
     shallow = 1 <= len(sizes) - 2 <= MOST_HIDDEN_LAYERS
     return shallow and sizes[0] <= MOST_INPUTS and _weights(sizes) <= MOST_WEIGHTS
@@ -51,8 +53,8 @@ def suits_half(fold: Fold, balanced: bool) -> bool:
 
 def step_table(schedule: Schedule) -> Float[np.ndarray, "steps 2"]:
     """For each step: the rate over Adam's first correction, and one over its second."""
-    step = np.arange(schedule.steps)
-    rates = schedule.rate * (0.5 + 0.5 * np.cos(np.pi * step / schedule.steps * schedule.anneal))
+    step = np.arange(power_of(16, schedule.steps, 1024))  # Few lengths, so that few compile.
+    rates = learning_rate(schedule, step)
     both = [rates / (1 - 0.9 ** (step + 1)), 1 / (1 - 0.999 ** (step + 1))]
     return np.stack(both, axis=1).astype(np.float32)
 
@@ -61,9 +63,12 @@ def step_table(schedule: Schedule) -> Float[np.ndarray, "steps 2"]:
 class FusedNetwork(XlaNetwork):
     """A `Launched` learner. XLA still starts the weights and predicts, in float32."""
 
+    half: bool = False
+    """Whether the operands of products are in half precision."""
+
     @property
     def operand_type(self) -> str:
-        return "float16" if self.schedule.half else "float32"
+        return "float16" if self.half else "float32"
 
     @property
     def method(self) -> Method:
@@ -72,27 +77,31 @@ class FusedNetwork(XlaNetwork):
     @property
     def tile(self) -> int:
         """How many rows the kernel takes at a time."""
-        return 32 if self.schedule.half and self.width < MOST_INPUTS else 16
+        return 32 if self.half and self.width < MOST_INPUTS else 16
 
     @property
     def warps(self) -> int:
         return 1 if _weights(self.sizes) <= _WEIGHTS_FOR_ONE_WARP else 4
 
-    def memory(self, test_rows: int) -> int:
-        return 4 * (2 * parameter_count(self.sizes) + test_rows * sum(self.sizes[1:]))
+    @property
+    def memory(self) -> int:
+        return 4 * (2 * self.size + self.rows * sum(self.sizes))
 
-    def parameter_shape(self) -> tuple[int, ...]:
-        return (parameter_count(self.sizes),)
+    def operands(
+        self, pool: Array, chunk: Chunk, schedule: Schedule, most_batches: int
+    ) -> tuple[Array, ...]:
+        def of_job(job: Chunk) -> tuple[Array, ...]:
+            numbers = jnp.arange(most_batches, dtype=np.int32)
+            x, target, weights = jax.vmap(partial(read_batch, pool, job))(numbers)
+            counts = jnp.stack([jnp.where(job.target > 0, schedule.steps, 0), schedule.batches])
+            start, decay = self.start(job, schedule), weight_decay(schedule, job)
+            return start, x.mT.astype(self.operand_type), target, weights, decay, counts
 
-    def operands(self, training: Training, real: Array) -> tuple[Array, ...]:
-        x = training.x.mT.astype(self.operand_type)
-        decay = self.decay(training)
-        steps = real.astype(np.int32) * self.schedule.steps
-        return self.start(training), x, training.target, training.weights, decay, steps
+        return jax.vmap(of_job)(chunk)
 
     def launcher(self, device: Any, capability: int) -> Callable[..., Array]:
         from jaxga.models.network import launch
 
         fit = launch.fit_chunk(self.sizes, self.operand_type, self.tile, self.warps, capability)
-        table = jax.device_put(step_table(self.schedule), device)
-        return lambda *operands: fit(*operands[:4], table, *operands[4:])
+        table = cache(lambda schedule: jax.device_put(step_table(schedule), device))
+        return lambda schedule, *operands: fit(*operands[:4], table(schedule), *operands[4:])

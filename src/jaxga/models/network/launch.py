@@ -5,6 +5,7 @@ and NVIDIA's cuda-bindings launches. It needs neither PyTorch nor a C compiler.
 """
 
 import ctypes
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,6 +18,7 @@ import jax
 import triton
 from jax.experimental.buffer_callback import buffer_callback
 from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia import compiler as nvidia
 
 from jaxga.models.network.fused import padded
 from jaxga.models.network.kernel import train
@@ -28,6 +30,9 @@ _ARGUMENT_TYPES = (*[ctypes.c_void_p] * 8, *[ctypes.c_int32] * 2, *[ctypes.c_voi
 _MOST_SHARED_BYTES = 48 * 1024
 _compiling: dict[tuple, Lock] = defaultdict(Lock)
 
+# Where the assembler fails, Triton prints the whole kernel to standard output, and then raises.
+nvidia.print = partial(logging.getLogger("jaxga").debug, "%s")
+
 
 def constants(sizes: tuple[int, ...], tile: int) -> dict[str, Any]:
     count = parameter_count(sizes)
@@ -38,9 +43,9 @@ def constants(sizes: tuple[int, ...], tile: int) -> dict[str, Any]:
 def compiled(sizes: tuple[int, ...], dtype: str, tile: int, warps: int, capability: int) -> Any:
     """Needs no GPU. Rows, batches and steps are not compiled in."""
     fixed = constants(sizes, tile)
-    types = {"x": _POINTERS[dtype], "steps": "*i32", "batches": "i32", "rows": "i32"}
+    types = {"x": _POINTERS[dtype], "counts": "*i32", "room": "i32", "rows": "i32"}
     signature = {n: "constexpr" if n in fixed else types.get(n, "*fp32") for n in train.arg_names}
-    aligned = [i for i, n in enumerate(train.arg_names) if n not in fixed and n != "batches"]
+    aligned = [i for i, n in enumerate(train.arg_names) if n not in fixed and n != "room"]
     attributes = {(i,): [["tt.divisibility", 16]] for i in aligned}
     source = triton.compiler.ASTSource(train, signature, fixed, attributes)
     options = {"num_warps": warps, "num_stages": 1, "enable_fp_fusion": True, "maxnreg": None}
@@ -83,9 +88,9 @@ def fit_chunk(
     kernel = _checked(driver.cuLibraryGetKernel(library, binary.metadata.name.encode()))
 
     def launch(context: Any, trained: Any, *arrays: Any) -> None:
-        jobs, batches, rows, _ = arrays[1].shape
+        jobs, room, rows, _ = arrays[1].shape
         stream, pointers = _on_card(context, (*arrays, trained))
-        values = (*pointers, batches, rows, 0, 0)
+        values = (*pointers, room, rows, 0, 0)
         shape = (jobs, 1, 1, 32 * warps, 1, 1, binary.metadata.shared)
         _checked(driver.cuLaunchKernel(kernel, *shape, stream, (values, _ARGUMENT_TYPES), 0))
 

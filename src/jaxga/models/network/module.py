@@ -1,11 +1,12 @@
-"""The flax network. Arrays are (features, rows), so that the long axis is the vector axis."""
+"""The built-in network's layers and initial weights, as plain arrays.
+
+Activations are (features, rows), so that the long axis is the vector axis.
+"""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
-import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,6 +15,7 @@ from jaxtyping import Array, Float, Int, UInt32
 from jaxga.models.network import products
 
 AnyArray = TypeVar("AnyArray", np.ndarray, Array)
+Layers = list[tuple[Array, Array]]
 
 
 class Start(NamedTuple):
@@ -26,47 +28,39 @@ class Start(NamedTuple):
     """Scales the first layer."""
 
 
-class Network(nn.Module):
-    """Dense layers with ReLU between them. The last layer gives logits, or the regression value.
+def outputs_of(
+    layers: Layers,
+    x: Float[Array, "inputs rows"],
+    precision: str = "float32",
+    spell_out: bool = False,
+) -> Float[Array, "outputs rows"]:
+    """Dense layers with ReLU between them. The last gives logits, or the regression value.
 
-    `init` takes a `Start` in place of a random key.
+    With `spell_out`, `products` serves the layers that it suits.
     """
-
-    widths: tuple[int, ...]
-    precision: str = "float32"
-    spell_out: bool = False
-    """Use `products` for the layers that it suits."""
-
-    @nn.compact
-    def __call__(
-        self, x: Float[Array, "inputs rows"], start: Start | None = None
-    ) -> Float[Array, "outputs rows"]:
-        for layer, width in enumerate(self.widths):
-            if layer:
-                x = products.relu(x) if self.spell_out else nn.relu(x)
-            initial = partial(_initial_layer, start, layer, len(x), width)
-            kernel, bias = self.variable("params", f"layer{layer}", initial).value
-            if self.spell_out and products.suits(width, *x.shape):
-                x = products.affine(kernel, bias, x)
-            elif self.spell_out and len(x) >= max(products.WIDE_RATIO * width, 128):
-                x = products.wide_product(kernel, x) + bias
-            else:
-                x = jnp.matmul(kernel, x, precision=self.precision) + bias
-        return x
+    for depth, (kernel, bias) in enumerate(layers):
+        if depth:
+            x = products.relu(x) if spell_out else jax.nn.relu(x)
+        if spell_out and products.suits(len(kernel), *x.shape):
+            x = products.affine(kernel, bias, x)
+        elif spell_out and len(x) >= max(products.WIDE_RATIO * len(kernel), 128):
+            x = products.wide_product(kernel, x) + bias
+        else:
+            x = jnp.matmul(kernel, x, precision=precision) + bias
+    return x
 
 
-def _initial_layer(
-    start: Start | None, layer: int, inputs: int, outputs: int
-) -> tuple[Array, Array]:
+def initial_layers(widths: Sequence[int], start: Start) -> Layers:
     """Uniform within 1 / sqrt(fan-in), where only the chosen inputs count."""
-    assert start is not None
-    sources = jnp.arange(inputs, dtype=np.int32) if layer else start.identities
-    used = (sources >= 0).astype(np.float32)
-    bound = (1.0 if layer else start.gain) * jax.lax.rsqrt(used.sum())
-    units = np.arange(outputs, dtype=np.uint32)[:, None] * 0x85EBCA77 + (layer << 24)
-    places = (jnp.append(sources, np.int32(-1)).astype(np.uint32) * np.uint32(0x9E3779B1))[None]
-    weights = _uniform(start.seed, places + units) * bound
-    return weights[:, :-1] * used[None], weights[:, -1:]
+    layers, sources, gain = [], start.identities, start.gain
+    for depth, width in enumerate(widths):
+        used = (sources >= 0).astype(np.float32)
+        units = np.arange(width, dtype=np.uint32)[:, None] * 0x85EBCA77 + (depth << 24)
+        places = (jnp.append(sources, np.int32(-1)).astype(np.uint32) * np.uint32(0x9E3779B1))[None]
+        weights = _uniform(start.seed, places + units) * (gain * jax.lax.rsqrt(used.sum()))
+        layers.append((weights[:, :-1] * used[None], weights[:, -1:]))
+        sources, gain = jnp.arange(width, dtype=np.int32), 1.0
+    return layers
 
 
 @jax.jit
@@ -104,22 +98,10 @@ def parameter_count(sizes: Sequence[int]) -> int:
     return sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes))
 
 
-def variables_of(layers: Sequence[tuple[Any, Any]]) -> dict[str, Any]:
-    """The layers as `Network.apply` takes them."""
-    return {"params": {f"layer{index}": layer for index, layer in enumerate(layers)}}
-
-
-def initial_parameters(widths: tuple[int, ...], start: Start) -> Float[Array, " parameters"]:
-    x = np.zeros((len(start.identities), 1), np.float32)
-    layers: Any = Network(widths).init({}, x, start)["params"]
-    return flattened([layers[f"layer{index}"] for index in range(len(widths))])
-
-
 def forward(
     parameters: Float[Array, " parameters"],
     x: Float[Array, "width rows"],
     sizes: tuple[int, ...],
     precision: str = "float32",
 ) -> Float[Array, "outputs rows"]:
-    variables = variables_of(layers_of(parameters, sizes))
-    return jnp.asarray(Network(sizes[1:], precision).apply(variables, x))
+    return outputs_of(layers_of(parameters, sizes), x, precision)

@@ -2,14 +2,22 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxga.engine.family import Schedule
+from jaxga.engine.pool import Chunk, power_of
 from jaxga.resampling.folds import Fold
 
 ROW_MULTIPLE = 32
 NARROWEST = 8
-WIDE = 64
 MOST_STEPS = 1000
+DECAY_ROWS = 2.0
+"""The usual weight decay is this over the independent rows, up to `MOST_USUAL_DECAY`."""
+MOST_USUAL_DECAY = 0.01
+STRONGEST_DECAY = 0.5
+"""At the highest level. It leaves a network with hidden layers little more than the mean target."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class NetworkSettings:
     epochs: int | None = None
     """Passes over the training rows. None counts `steps` instead."""
     steps: int = 100
-    """Adam steps for a fold that is one batch. They grow with the root of the number of batches."""
+    """Adam steps for a fold of up to two batches. They grow with the root of the batches."""
     learning_rate: float = 0.04
     weight_decay: float | None = None
     """None follows the number of independent training rows, and the job's decay level."""
@@ -28,63 +36,58 @@ class NetworkSettings:
     """The group lasso on an input's weights ends at this over the root of the independent rows."""
     anneal: bool = True
     """Lower the rate to zero along a cosine."""
-    batch_rows: int | None = 512
+    batch_rows: int | None = 256
     """Larger folds train in mini-batches of at most this many rows. None is always full batch."""
     first_gain: float = 1.0
     """Scales the first layer's initial weights."""
     balanced: bool = False
     """Give every class the same weight in the loss."""
-    padding: str = "usual"
-    """Of the inputs: "coarse" for networks so few that compiling would outlast their training, and
-    "tight" for very many of one size."""
     precision: str = "auto"
     engine: str = "auto"
 
 
-class Schedule(NamedTuple):
-    """How any network trains on one fold."""
-
-    batches: int
-    rows: int
-    """In a batch, padding included."""
-    steps: int
-    rate: float
-    anneal: bool
-    decay: float | None
-    outputs: int
-    """One output is regression."""
-    features: int
-    half: bool
-    """Whether the fold's numbers are safe in half precision."""
+def batch_rows(settings: NetworkSettings, capacity: int) -> int:
+    """The rows of a batch, padding included, for a fold of this many training rows."""
+    return math.ceil((settings.batch_rows or capacity) / ROW_MULTIPLE) * ROW_MULTIPLE
 
 
-def schedule_for(settings: NetworkSettings, capacity: int) -> tuple[int, int, int]:
-    """For this many training rows: the batches, the rows of a batch, and the steps."""
+def batches_and_steps(settings: NetworkSettings, capacity: int) -> tuple[int, int]:
     batches = math.ceil(capacity / (settings.batch_rows or capacity))
-    rows = math.ceil(capacity / (batches * ROW_MULTIPLE)) * ROW_MULTIPLE
-    if settings.epochs is None:
-        steps = min(round(settings.steps * math.sqrt(batches)), MOST_STEPS)
-    else:
-        steps = settings.epochs * batches
-    return min(batches, steps), rows, steps
+    if settings.epochs is not None:
+        return batches, settings.epochs * batches
+    steps = min(round(settings.steps * math.sqrt(max(batches / 2, 1))), MOST_STEPS)
+    return min(batches, steps), steps
 
 
-def schedule_of(settings: NetworkSettings, fold: Fold, half: bool = False) -> Schedule:
-    (batches, rows, steps), decay = schedule_for(settings, fold.capacity), settings.weight_decay
-    outputs = 1 if fold.classes is None else len(fold.classes)
-    rate, features = settings.learning_rate, fold.view.encoder.features
-    return Schedule(batches, rows, steps, rate, settings.anneal, decay, outputs, features, half)
+def schedule_of(settings: NetworkSettings, fold: Fold) -> Schedule:
+    return Schedule(
+        *batches_and_steps(settings, fold.capacity),
+        outputs=1 if fold.classes is None else len(fold.classes),
+        rate=settings.learning_rate,
+        anneal=settings.anneal,
+        decay=-1.0 if settings.weight_decay is None else settings.weight_decay,
+        first_gain=settings.first_gain,
+        sparsity=settings.sparsity,
+    )
 
 
-def padded_width(inputs: int, features: int, padding: str = "usual") -> int:
-    """A power of two, or the table's own width where that is near, which saves a compilation.
+def learning_rate(schedule: Schedule, step: Array) -> Array:
+    """Of NumPy's steps or JAX's. It is zero beyond the last, so that more steps change nothing."""
+    xp = step.__array_namespace__()
+    share = step.astype(np.float32) / xp.asarray(schedule.steps, dtype=np.float32)
+    cosine = 0.5 + 0.5 * xp.cos(np.pi * xp.where(schedule.anneal, share, 0))
+    return xp.where(step < schedule.steps, schedule.rate * cosine, 0)
 
-    Wide subsets are few, so their widths are powers of four.
-    """
-    if padding == "coarse" and inputs <= features <= WIDE:
-        return features
-    if padding == "tight" and WIDE / 2 < inputs <= WIDE:
-        return -(-inputs // 16) * 16
-    bits = (max(inputs, NARROWEST) - 1).bit_length()
-    width = 1 << (bits + bits % 2 if padding == "coarse" or inputs > 2 * WIDE else bits)
+
+def weight_decay(schedule: Schedule, job: Chunk) -> Float[Array, "*jobs"]:
+    """The schedule's own; or else in even ratios from the usual to the strongest."""
+    xp = job.units.__array_namespace__()
+    usual = xp.minimum(DECAY_ROWS / job.units, MOST_USUAL_DECAY)
+    by_level = usual * (STRONGEST_DECAY / usual) ** job.decay_level
+    return xp.where(schedule.decay < 0, by_level, schedule.decay)
+
+
+def padded_width(inputs: int, features: int = 0) -> int:
+    """A power of two, or the table's own number of `features` if that is given and near."""
+    width = power_of(2, inputs, NARROWEST)
     return features if inputs <= features <= 1.5 * width else width

@@ -1,0 +1,117 @@
+"""A user's linen or NNX module, called in one way: `apply(variables, x, train)`, as in linen."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+import flax.linen as nn
+import jax
+import numpy as np
+from jaxtyping import Array, Float
+
+Variables = dict[str, Any]
+
+_MODES = {"train": True, "training": True, "is_training": True, "deterministic": False}
+"""Names by which modules tell training from predicting, each with its value in training."""
+
+
+def adapted(module: Any, *, reshuffle: bool = False) -> "Linen | Nnx":
+    return Linen(module) if isinstance(module, nn.Module) else Nnx(module, reshuffle)
+
+
+def _modes(train: bool) -> dict[str, Any]:
+    return {name: value == train for name, value in _MODES.items()}
+
+
+def _taken(module: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of the arguments that the module's call takes."""
+    names = inspect.signature(module.__call__).parameters
+    return {name: value for name, value in arguments.items() if name in names}
+
+
+@dataclass(frozen=True)
+class Linen:
+    module: nn.Module
+
+    def widths(self, inputs: int) -> list[int]:
+        """The numbers of inputs that it may have been written for. Linen takes what it gets."""
+        return [inputs]
+
+    def init(self, seed: Array, key: Array, x: Float[Array, "rows inputs"]) -> Variables:
+        module, modes = self._in_mode(train=True)
+        return dict(module.init({"params": key, "dropout": key}, x, **modes))
+
+    def apply(
+        self, variables: Variables, x: Array, train: bool, rngs: Any = None, mutable: Sequence = ()
+    ) -> tuple[Any, Variables]:
+        module, modes = self._in_mode(train)
+        with nullcontext() if train else nn.intercept_methods(_without_dropout):
+            outputs, state = module.apply(variables, x, rngs=rngs, mutable=[*mutable], **modes)
+        return outputs, dict(state)
+
+    def _in_mode(self, train: bool) -> tuple[nn.Module, dict[str, Any]]:
+        modes, fields = _modes(train), self.module.__dataclass_fields__
+        taken = _taken(self.module, modes)
+        own = {name: value for name, value in modes.items() if name in fields.keys() - taken}
+        return self.module.clone(**own), taken
+
+
+def _without_dropout(method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+    if isinstance(context.module, nn.Dropout) and context.method_name == "__call__":
+        return args[0] if args else kwargs["inputs"]
+    return method(*args, **kwargs)
+
+
+@dataclass(frozen=True)
+class Nnx:
+    """The module already has weights, which every network starts from. It is never changed."""
+
+    module: Any
+    reshuffle: bool
+    """Whether a seed other than 0 shuffles each array of those weights, for a start of its own."""
+
+    def widths(self, inputs: int) -> list[int]:
+        """A fold may lack a rare level, so a module made for the whole table may be wider."""
+        lengths = {n for array in jax.tree.leaves(self._parts()[1]) for n in np.shape(array)}
+        return [inputs, *sorted(length for length in lengths if length > inputs)]
+
+    def init(self, seed: Array, key: Array, x: Float[Array, "rows inputs"]) -> Variables:
+        def shuffled(key: Array, weights: Array) -> Array:
+            others = jax.random.permutation(key, weights.ravel()).reshape(weights.shape)
+            return jax.numpy.where(seed == 0, weights, others)
+
+        _, params, _, _, state = self._parts()
+        if self.reshuffle:
+            params = _with_keys(shuffled, key, params)
+        return {"params": params} | ({"state": state} if jax.tree.leaves(state) else {})
+
+    def apply(
+        self, variables: Variables, x: Array, train: bool, rngs: Any = None, mutable: Sequence = ()
+    ) -> tuple[Any, Variables]:
+        from flax import nnx
+
+        graph, _, keys, counts, state = self._parts()
+        key, other = jax.random.split(rngs["dropout"] if rngs else jax.random.key(0))
+        keys = _with_keys(lambda new, old: jax.random.split(new, old.shape), key, keys)
+        state = variables.get("state", state)
+        module = nnx.merge(graph, variables["params"], keys, counts, state, copy=True)
+        (module.train if train else module.eval)()
+        fields = {name: value for name, value in _modes(train).items() if name != "train"}
+        module.set_attributes(**fields, raise_if_not_found=False)
+        outputs = module(x, **_taken(module, _modes(train) | {"rngs": nnx.Rngs(other)}))
+        return outputs, {"state": self._parts(module)[-1]} if mutable else {}
+
+    def _parts(self, module: Any = None) -> tuple[Any, ...]:
+        """The graph, the parameters, the random keys, their counts, and any other state."""
+        from flax import nnx
+
+        module = self.module if module is None else module
+        return nnx.split(module, nnx.Param, nnx.RngKey, nnx.RngState, ...)
+
+
+def _with_keys(change: Callable[[Array, Array], Array], key: Array, tree: Any) -> Any:
+    """Each array of the tree, changed with a random key of its own."""
+    arrays, structure = jax.tree.flatten(tree)
+    return structure.unflatten(map(change, jax.random.split(key, len(arrays)), arrays))
