@@ -151,7 +151,7 @@ def main() -> None:
             path, cache = table.save(Path(scratch)), tempfile.mkdtemp(dir=scratch)
             words = line.format(out=(out := Path(scratch, "out")), costs=costs).split()
             if name == "predict":
-                run = jaxga_command(*words, path, JAX_COMPILATION_CACHE_DIR=cache)
+                run = jaxga_command(*words, path, XDG_CACHE_HOME=cache)
                 assert run.output.count(b"\n") >= table.rows
                 rows.append(
                     {
@@ -163,7 +163,7 @@ def main() -> None:
                 )
                 rows[-1]["from Python"] = python("-c", PREDICT, path, out).seconds
                 continue
-            run = jaxga_command(*words, path, "--json", JAX_COMPILATION_CACHE_DIR=cache)
+            run = jaxga_command(*words, path, "--json", XDG_CACHE_HOME=cache)
             row = {"what": name, "table": str(table), **split(run), "MB": round(run.megabytes)}
             row["training share"] = row["training"] / sum(row[phase] for phase in PHASES)
             if expression:

@@ -2,31 +2,29 @@
 
     python benchmarks/host.py [TABLE ...] [--permutations N] [--scouts]
 
-Each run is made twice. The first trains for real, in chunks of the size that the GPU kernel takes,
-and keeps what every chunk returned. The second is timed, and is handed those answers, so its
-searches take their real course. Reading the table and importing are left out.
+Each run is made twice. The first trains for real, in an H100's chunks, and keeps what every chunk
+returned. The second is timed, and is handed those answers, so its searches take their real course.
+Reading the table and importing are left out.
 """
 
 import argparse
 import gc
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
+from stand_in import Trainer, card
 
 from jaxga import subset_scorer, synthetic_table
 from jaxga.core import setup
 from jaxga.core.evolve import evolve
-from jaxga.engine import devices, programs
-from jaxga.engine.engine import Engine
+from jaxga.engine.programs import Shape
 from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.paper.protocol import preset_named
+from jaxga.ranking.magnitude import Magnitudes
 from jaxga.tables.convert import to_dataset
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.read import Table, read_table
@@ -35,35 +33,10 @@ from jaxga.tables.roles import assign_roles
 REPEATS = 3
 
 
-@contextmanager
-def stand_in(
-    answer: Callable[[programs.Shape, Any, Any, np.ndarray], np.ndarray],
-) -> Iterator[None]:
-    """One accelerator with the kernel's chunks, whose every program is `answer`."""
-    card = replace(devices.find_devices(), threads=2, tuning=devices.TUNING["gpu"])
-    with (
-        patch.object(setup, "find_devices", lambda count: card),
-        patch.object(devices.Devices, "chunk", lambda *_: devices.LAUNCHED_CHUNK),
-        patch.object(Engine, "compile", lambda _, *where: lambda *work: answer(*where, *work)),
-    ):
-        yield
-
-
 def run_seconds(
     dataset: Dataset, options: SearchOptions, assessment: AssessmentOptions, repeats: int
-) -> tuple[float, int]:
-    """The host's seconds for `evolve`, and how many chunks it sent."""
-    kept: dict[tuple, np.ndarray] = {}
-
-    def answer(shape: programs.Shape, device: Any, pool: Any, jobs: np.ndarray) -> np.ndarray:
-        key = shape, jobs[: np.count_nonzero(jobs[:, 0] >= 0)].tobytes()
-        if key not in kept:
-            quick = replace(shape.learner, spell_out=not shape.learner.brief, unroll=1)
-            program = programs.compile_program(
-                shape._replace(learner=quick), device, devices.TUNING["cpu"], 0, False
-            )
-            kept[key] = np.asarray(program(pool, jobs))
-        return kept[key]
+) -> tuple[float, Trainer]:
+    """The host's seconds for `evolve`, and what it asked of the card."""
 
     def run() -> float:
         began = time.perf_counter()
@@ -71,32 +44,30 @@ def run_seconds(
             evolve(opened, dataset, options, assessment)
         return time.perf_counter() - began
 
-    with stand_in(answer):
+    with card("H100", trainer := Trainer()):
         run()
-        return float(np.median([run() for _ in range(repeats)])), len(kept)
+        return float(np.median([run() for _ in range(repeats)])), trainer
 
 
-def scouting_seconds(columns: int) -> float:
-    """A whole run on 1,200 rows with every pair covered. No card is at hand to say what scouts and
-    networks would answer, so the stand-in gives random numbers."""
-    rng, answers = np.random.default_rng(0), dict[programs.Shape, np.ndarray]()
+@cache
+def random_answer(shape: Shape) -> Any:
+    rng, learner = np.random.default_rng(0), shape.learner
+    if shape.reduction:
+        width = learner.width if isinstance(shape.reduction, Magnitudes) else 1
+        return rng.random((shape.chunk, width), np.float32)
+    outputs = shape.chunk, shape.most_test_batches, learner.outputs, learner.rows
+    return rng.random((shape.chunk, learner.size), np.float32), rng.random(outputs, np.float32)
 
-    def answer(shape: programs.Shape, device: Any, pool: Any, jobs: np.ndarray) -> np.ndarray:
-        if shape not in answers:
-            kind = type(shape.readout).__name__
-            width = {"Score": 1, "TestOutputs": 2 * shape.layout.test_rows}.get(
-                kind, shape.learner.width
-            )
-            if kind == "WeightsAndOutputs":
-                width += 1 + 2 * shape.layout.test_rows
-            answers[shape] = rng.random((len(jobs), width), np.float32)
-            if kind == "WeightsAndOutputs":
-                answers[shape][:, 0] = shape.learner.width
-        return answers[shape]
 
-    dataset = to_dataset(rng.normal(size=(1200, columns)), np.arange(1200) % 2)
+def scouting_seconds(rows: int, columns: int) -> float:
+    """A whole run with every pair covered. A processor would take hours to train the scouts, so
+    the stand-in gives random numbers."""
+    dataset = to_dataset(np.random.default_rng(0).normal(size=(rows, columns)), np.arange(rows) % 2)
     options, began = SearchOptions(pair_coverage=0.99), time.perf_counter()
-    with stand_in(answer), setup.open_run(dataset, options, preset_named(None)) as opened:
+    with (
+        card("H100", lambda shape, *_: random_answer(shape)),
+        setup.open_run(dataset, options, preset_named(None)) as opened,
+    ):
         evolve(opened, dataset, options, AssessmentOptions())
     return time.perf_counter() - began
 
@@ -106,8 +77,11 @@ def job_microseconds(masks_in_a_call: int, on_disk: bool) -> tuple[float, float]
     rng = np.random.default_rng(0)
     X, masks = rng.normal(size=(620, 60)), rng.random((100_000, 60)) < 0.15
     masks[:, 0] = True
-    scores, seconds = rng.random((devices.LAUNCHED_CHUNK, 1), np.float32), []
-    with stand_in(lambda *_: scores), tempfile.TemporaryDirectory() as folder:
+    seconds = []
+    with (
+        card("H100", lambda shape, *_: random_answer(shape)),
+        tempfile.TemporaryDirectory() as folder,
+    ):
         path = Path(folder, "scores") if on_disk else None
         with subset_scorer(X, X[:, 0] > 0, checkpoint=path) as score:
             for _ in ("new", "stored"):
@@ -129,7 +103,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # as the command does
     print("| what | host time |\n|---|---|")
     if asked.scouts:
-        return print(f"| every pair of 20,000 columns | {scouting_seconds(20_000):.1f} s |")
+        return print(f"| every pair of 2,400 x 20,000 | {scouting_seconds(2400, 20_000):.1f} s |")
     runs = {Path(path).name: (read_table(path), SearchOptions()) for path in asked.tables}
     assessment, repeats = AssessmentOptions(outer_folds=0, permutations=asked.permutations), 1
     if not asked.permutations:
@@ -139,13 +113,14 @@ def main() -> None:
             SearchOptions(population=100, generations=1000),
         )
     for name, (table, options) in runs.items():
-        seconds, chunks = run_seconds(
+        seconds, trainer = run_seconds(
             assign_roles(table, groups="none" if asked.permutations else None).dataset,
             options,
             assessment,
             repeats,
         )
-        print(f"| {name} | {seconds:.2f} s, for {chunks:,} chunks |", flush=True)
+        work = f"{trainer.calls:,} calls and {trainer.compilations} XLA compilations"
+        print(f"| {name} | {seconds:.2f} s, for {work} |", flush=True)
     if asked.permutations:
         return None
     for count, on_disk in ((10_000, False), (10_000, True), (1000, False), (100, False)):

@@ -19,7 +19,8 @@ from pathlib import Path
 import pandas as pd
 
 COMMANDS = (
-    "College HMDA Hitters attrition credit_data bdims ad_data mlc_churn econmath cells wa_churn ames"
+    "College HMDA Hitters attrition credit_data bdims "
+    "ad_data mlc_churn econmath cells wa_churn ames"
 )
 FITS = "NMES1988 PSID1976 Caravan meats stackoverflow SaratogaHouses bfi loanapp"
 ARENA = pd.read_csv(Path(__file__).with_name("arena.csv"), keep_default_na=False, index_col="name")

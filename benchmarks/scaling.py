@@ -20,7 +20,7 @@ START_UP = ("starting", "reading")
 
 def evolve(words: tuple[str, ...], cache: str, checkout: str | None = None) -> Run:
     source = {"PYTHONPATH": str(Path(checkout, "src"))} if checkout else {}
-    environment = {"JAX_PLATFORMS": "cpu", "JAX_COMPILATION_CACHE_DIR": cache, **source}
+    environment = {"JAX_PLATFORMS": "cpu", "XDG_CACHE_HOME": cache, **source}
     return jaxga_command("evolve", "--json", *words, **environment)
 
 

@@ -79,7 +79,7 @@ def _contenders(workload: Workload, networks: int, effort: Effort) -> Contenders
         return own, lambda: [jaxga_side(own, networks, _devices(), engine)]
 
     ours = {"jaxga": jaxga("xla")}
-    if _devices().capability >= fused.OLDEST_CAPABILITY and fused.handles(workload.sizes):
+    if _devices().capability >= fused.OLDEST_CAPABILITY and fused.handles(workload.sizes, True):
         ours = {"jaxga": jaxga("fused", "float16"), "jaxga, XLA": jaxga("xla")}
         if not effort.brief:
             ours["jaxga, kernel in float32"] = jaxga("fused")

@@ -73,7 +73,7 @@ def generated_tables(folder: Path) -> Iterator[str]:
 def _command(words: list[str], cache: Path, **environment: str) -> Row:
     cache.mkdir(exist_ok=True)
     environment |= {
-        "JAX_COMPILATION_CACHE_DIR": str(cache),
+        "XDG_CACHE_HOME": str(cache),
         "TRITON_CACHE_DIR": str(cache / "triton"),
     }
     output, seconds, megabytes, status = jaxga_command("evolve", "--json", *words, **environment)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxga.models.network.module import Start, initial_parameters
+from jaxga.models.network.module import Start, flattened, initial_layers
 from jaxga.models.network.settings import NetworkSettings
 from jaxga.paper.protocol import PAPER
 from jaxga.resampling.folds import Fold
@@ -73,7 +73,7 @@ class Workload:
     def _starts(self) -> np.ndarray:
         inputs = np.arange(self.sizes[0], dtype=np.int32)
         starts = [Start(np.uint32(seed), inputs) for seed in range(SEEDS)]
-        return np.stack([initial_parameters(self.sizes[1:], start) for start in starts])
+        return np.stack([flattened(initial_layers(self.sizes[1:], start)) for start in starts])
 
     def initial(self, networks: int) -> np.ndarray:
         return self._starts[np.arange(networks) % SEEDS]

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from contextlib import closing
+from dataclasses import replace
 
 import jax
 import numpy as np
@@ -28,9 +29,11 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
-    """The command keeps compiled programs, which must not land in the user's own cache."""
+    """Compiled programs must not land in the user's own cache. All workers share this one."""
+    home = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        shared = home.parent if "PYTEST_XDIST_WORKER" in os.environ else home
+        patch.setenv("XDG_CACHE_HOME", str(shared / "cache"))
         yield
 
 
@@ -67,8 +70,9 @@ def fold_of():
 
 @pytest.fixture
 def card():
-    """This machine's first device, driven as a GPU would be."""
-    return Devices(tuple(jax.local_devices()[:1]), 2, TUNING["gpu"])
+    """This machine's first device, driven as a GPU would be, but in small chunks."""
+    tuning = replace(TUNING["gpu"], smallest_chunk=8, largest_chunk=8)
+    return Devices(tuple(jax.local_devices()[:1]), 2, tuning)
 
 
 @pytest.fixture

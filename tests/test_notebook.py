@@ -30,21 +30,30 @@ def test_the_notebook_runs_from_top_to_bottom(tmp_path):
     assert "times as long" in printed("sequential")
     assert "held" in printed("assess").lower()
     assert "RGB_2, RGB_4" in printed("module")
+    assert printed("population").count("Without") == 11
     for name in ("plot", "search"):
         assert sum("image/png" in output.get("data", ()) for output in cells[name].outputs) == 1
 
 
-def test_it_installs_from_the_given_source_and_never_by_name(monkeypatch):
-    def absent(name):
-        raise metadata.PackageNotFoundError(name)
+def test_it_installs_from_the_given_source_and_keeps_the_runtimes_jax(monkeypatch):
+    def version(name):
+        if name == "jaxga-select":
+            raise metadata.PackageNotFoundError(name)
+        return "0.7"
+
+    def pip(command, **how):
+        commands.append(command)
+        return subprocess.CompletedProcess(command, "./newer" in command, "", "a conflict")
 
     commands = []
-    monkeypatch.setattr(metadata, "version", absent)
-    monkeypatch.setattr(subprocess, "run", lambda command, check: commands.append(command))
+    monkeypatch.setattr(metadata, "version", version)
+    monkeypatch.setattr(subprocess, "run", pip)
     cells = json.loads(NOTEBOOK.read_text())["cells"]
     (install,) = ("".join(cell["source"]) for cell in cells if cell["id"] == "install")
     for source in ("", "jaxga"):
         with pytest.raises(ValueError, match="Set SOURCE"):
             exec(install, {"SOURCE": source})
     exec(install, {"SOURCE": "./checkout"})
-    assert [command[2:] for command in commands] == [["pip", "install", "--quiet", "./checkout"]]
+    assert [command[5:] for command in commands] == [["./checkout", "jax==0.7", "jaxlib==0.7"]]
+    with pytest.raises(RuntimeError, match=r"(?s)this runtime's jax==0\.7.*a conflict"):
+        exec(install, {"SOURCE": "./newer"})

@@ -43,11 +43,11 @@ class NetworkOptions:
         "--hidden", tuple, "The hidden layers' widths, as in 18,16,8. Default: 16,16."
     )
     epochs: int | None = option(
-        "--epochs", int, "Passes over the training rows. Default: 100, fewer on tall tables.",
+        "--epochs", int, "Passes over the training rows. Default: 100 steps, more on tall tables.",
         low=1, high=limits.MAX_EPOCHS,
     )  # fmt: skip
     learning_rate: float | None = option(
-        "--lr", float, "Adam's rate. Default: 0.04, annealed.", low=0, open_ends=True
+        "--lr", float, "Adam's rate. Default: 0.08, annealed.", low=0, open_ends=True
     )
     weight_decay: float | None = option(
         "--weight-decay", float, "Default: chosen for each size, on the training rows.", low=0

@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pytest
 from joblib.parallel import LokyBackend
+from sklearn.neighbors import KNeighborsClassifier
 
 from jaxga import NetworkSettings, PopulationTrainer, subset_scorer
 from jaxga.engine.devices import find_devices
@@ -57,10 +58,14 @@ def test_two_jobs_on_a_machine_with_one_card_use_that_card(capability, expected,
 
 @pytest.mark.parametrize(
     ("status", "expected"),
-    [("RESOURCE_EXHAUSTED", JaxgaError), ("INTERNAL", jax.errors.JaxRuntimeError)],
+    [
+        ("RESOURCE_EXHAUSTED", JaxgaError),
+        ("CUDA_ERROR_OUT_OF_MEMORY", JaxgaError),
+        ("INTERNAL", jax.errors.JaxRuntimeError),
+    ],
 )
 def test_a_full_card_is_one_line_and_other_failures_are_not_hidden(status, expected):
-    def call(device):
+    def call():
         raise jax.errors.JaxRuntimeError(f"{status}: while trying to allocate 1 GiB")
 
     with closing(Engine(find_devices())) as engine, pytest.raises(expected):
@@ -84,6 +89,24 @@ def test_the_svm_scores_alike_under_another_joblib_back_end():
         spread = scores()
     assert backend.used
     assert len(set(spread)) > 10
+    np.testing.assert_array_equal(spread, scores())
+
+
+def test_scikit_learns_models_score_alike_on_a_dask_cluster():
+    from distributed import Client
+
+    def scores():
+        found = []
+        for estimator in ("svm", KNeighborsClassifier()):
+            with subset_scorer(X, Y, estimator=estimator, scoring="roc_auc") as score:
+                found.append(score(MASKS))
+        return found
+
+    local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with Client(**local, dashboard_address=None) as client, joblib.parallel_config("dask"):
+        spread = scores()
+        done = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert sum(done.values()) >= 2
     np.testing.assert_array_equal(spread, scores())
 
 

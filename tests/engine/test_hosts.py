@@ -41,12 +41,9 @@ except JaxgaError as error:
 
 
 @pytest.fixture
-def start(tmp_path_factory):
+def start():
     """Starts Python once for each list of arguments; several lists make one run."""
-    environment = os.environ | {
-        "JAX_PLATFORMS": "cpu",
-        "JAX_COMPILATION_CACHE_DIR": str(tmp_path_factory.getbasetemp() / "compiled"),
-    }
+    environment = os.environ | {"JAX_PLATFORMS": "cpu"}
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
 
     def start(*argument_lists):

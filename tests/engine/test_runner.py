@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +15,9 @@ from jaxga import CorrelationSelector, GeneticSelector, NetworkSettings, correla
 from jaxga.engine import readouts
 from jaxga.engine.devices import find_devices
 from jaxga.engine.engine import Engine
+from jaxga.engine.family import Schedule
 from jaxga.engine.jobs import Jobs, Method
+from jaxga.engine.pool import read_batch
 from jaxga.engine.programs import compile_program
 from jaxga.engine.runner import ChunkRunner
 from jaxga.models.network.family import networks_on
@@ -63,8 +64,8 @@ def test_folds_that_do_not_fit_the_device_give_the_same_bits(
 ):
     (folds, jobs), networks = work, networks_on(devices, QUICK)
     resident = results_of(networks, OUTPUTS, folds, jobs, devices)
-    monkeypatch.setattr("jaxga.engine.resident._SMALLEST_POOL", 1)
-    small = replace(devices, tuning=replace(devices.tuning, pool_bytes=0))
+    monkeypatch.setattr("jaxga.engine.pool.POOL_CELLS", 1 << 13)
+    small = replace(devices, tuning=replace(devices.tuning, pool_cells=1 << 13))
     np.testing.assert_equal(results_of(networks, OUTPUTS, folds, jobs, small), resident)
 
 
@@ -75,14 +76,15 @@ def test_what_is_sent_to_the_device_is_bounded(rows, columns, copies, card, fold
     """Each table is over the budget. No array that is sent holds all of it."""
     X, sent = np.random.default_rng(0).normal(size=(rows, columns)), []
     folds = [fold_of(X, X[:, 0] > 0, train=rows // 2 + copy) for copy in range(copies)]
-    devices = replace(card, tuning=replace(card.tuning, pool_bytes=1 << 22, chunk_bytes=1 << 20))
+    devices = replace(card, tuning=replace(card.tuning, pool_cells=1 << 20))
+    monkeypatch.setattr("jaxga.engine.pool.POOL_CELLS", 1 << 20)
     monkeypatch.setattr(
         jax, "device_put", lambda a, d, put=jax.device_put: sent.append(a.nbytes) or put(a, d)
     )
     jobs = Jobs.of(subsets_of([[0, 1, 7]]), np.arange(2 * copies) // 2, np.arange(2 * copies))
     with closing(Engine(devices)) as engine:
         networks = networks_on(devices, NetworkSettings(hidden=(8,), steps=60))
-        runner = ChunkRunner(engine, networks, Score("accuracy"), folds, 64)
+        runner = ChunkRunner(engine, networks, Score("accuracy", 2), folds, 64)
         runner.prepare(jobs)
         assert min(done.values.min() for done in runner.run(jobs)) > 0.8
     assert max(sent) <= max(1 << 22, 2 * 4 * (8 + 3) * rows)
@@ -95,7 +97,7 @@ def test_a_table_is_sent_once_and_a_width_compiles_once(devices, planted, fold_o
     )
     before, one = compile_program.cache_info().misses, replace(devices, members=devices.members[:1])
     with closing(Engine(one)) as engine:
-        networks = networks_on(one, replace(QUICK, epochs=3, engine="xla"))
+        networks = networks_on(one, replace(QUICK, hidden=(3,), engine="xla"))
         runner = ChunkRunner(engine, networks, OUTPUTS, [fold], 8)
         for count in (1, 2, 7, 14, 5):
             jobs = Jobs.of(subsets_of(range(size + 1) for size in range(count)), 0, 0)
@@ -105,16 +107,16 @@ def test_a_table_is_sent_once_and_a_width_compiles_once(devices, planted, fold_o
     assert sum(size >= fold.view.x.nbytes for size in sent) == 1
 
 
-def test_nothing_else_compiles_for_a_new_size(planted):
-    def use(rows):
-        X, y = planted(rows=rows, columns=12)
-        GeneticSelector(generations=2, refit=True, min_features=9, max_features=9).fit(
-            X, y
-        ).predict(X[: rows // 2])
+def test_nothing_compiles_for_a_new_table(planted):
+    def use(rows, columns, classes):
+        X, y = planted(rows=rows, columns=columns)
+        selector = GeneticSelector(refit=True, min_features=9, max_features=9)
+        selector.fit(X, y if classes else X[:, 0] * X[:, 1]).predict(X[: rows // 2])
         CorrelationSelector(redundant=0.9).fit(X, y)
         correlation(X)
 
-    use(130)
+    use(130, 12, classes=True)
+    use(140, 12, classes=False)
     compiled = []
 
     def listen(event, seconds, **more):
@@ -122,7 +124,7 @@ def test_nothing_else_compiles_for_a_new_size(planted):
 
     jax.monitoring.register_event_duration_secs_listener(listen)
     try:
-        use(141)
+        use(900, 11, classes=True)
         assert compiled == []
         jax.jit(lambda x: x + 1)(0.0)
         assert len(compiled) == 1
@@ -130,26 +132,19 @@ def test_nothing_else_compiles_for_a_new_size(planted):
         jax.monitoring.unregister_event_duration_listener(listen)
 
 
-class Batch(NamedTuple):
-    batches: int
-    rows: int
-
-
 @dataclass(frozen=True)
 class RidgeLearner:
-    width: int
-    method = Method("xla", "float32")
-    operations, brief = 1000, False
+    rows: int
+    width, size, outputs, memory, method = 8, 8, 1, 0, Method("xla", "float32")
 
-    def memory(self, test_rows):
-        return 0
+    def train(self, pool, chunk, schedule):
+        def solve(job):
+            x, target, weights = read_batch(pool, job, 0)
+            weighted = x * weights[None]
+            return jnp.linalg.solve(weighted @ x.T + 9 * jnp.eye(8), weighted @ target)
 
-    def train(self, training):
-        x, weighted = training.x[0], training.x[0] * training.weights
         with jax.default_matmul_precision("float32"):
-            return jnp.linalg.solve(
-                weighted @ x.T + 9 * jnp.eye(self.width), weighted @ training.target[0]
-            )
+            return jax.vmap(solve)(chunk)
 
     def predict(self, slopes, x):
         return (slopes[:, None] * x).sum(axis=0, keepdims=True)
@@ -159,10 +154,10 @@ class Ridges:
     identity, versions, balanced, in_place = "ridge", (), False, False
 
     def schedule(self, fold):
-        return Batch(1, fold.capacity)
+        return Schedule(batches=1, steps=1, outputs=1, rate=0)
 
-    def learners(self, schedule, inputs):
-        return [RidgeLearner(8)]
+    def learners(self, fold, inputs):
+        return [RidgeLearner(fold.capacity)]
 
 
 def test_a_second_family_needs_nothing_of_the_network(devices, planted, fold_of, results_of):
@@ -173,6 +168,6 @@ def test_a_second_family_needs_nothing_of_the_network(devices, planted, fold_of,
         r2_score(y[90:], Ridge(9).fit(x[:90, s], y[:90]).predict(x[90:, s])) for s in subsets
     ]
     found = results_of(
-        Ridges(), Score("r2"), [fold_of(X, y)], Jobs.of(subsets_of(subsets), 0, 0), devices
+        Ridges(), Score("r2", 1), [fold_of(X, y)], Jobs.of(subsets_of(subsets), 0, 0), devices
     )
     np.testing.assert_allclose(np.ravel(found), expected, atol=1e-5)

@@ -21,7 +21,8 @@ from jaxga import GeneticSelector, JaxgaError, NetworkSettings, PopulationTraine
 from jaxga.engine import devices
 from jaxga.models.network import family, fused
 from jaxga.models.network.family import networks_on
-from jaxga.models.network.settings import Schedule
+from jaxga.resampling.folds import training_fold
+from jaxga.tables.convert import to_dataset
 
 pytestmark = pytest.mark.skipif(not find_spec("triton"), reason="needs Triton, which needs Linux")
 
@@ -119,13 +120,13 @@ def h100(card, monkeypatch):
     h100 = replace(card, capability=90)
     monkeypatch.setattr(family, "_kernel_is_installed", lambda: True)
     monkeypatch.setattr("jaxga.core.setup.find_devices", lambda count: h100)
-    monkeypatch.setattr(devices, "LAUNCHED_CHUNK", 8)
     return h100
 
 
 def first_choice(on, inputs, hidden=(16, 16), outputs=2, half=True):
-    schedule = Schedule(1, 448, 100, 0.04, True, 0.01, outputs, 1000, half)
-    return networks_on(on, NetworkSettings(hidden)).learners(schedule, inputs)[0]
+    rows, precision = np.arange(5 * outputs), "auto" if half else "float32"
+    fold = training_fold(to_dataset(rows[:, None], rows // 5, task="classification"), rows)
+    return networks_on(on, NetworkSettings(hidden, precision=precision)).learners(fold, inputs)[0]
 
 
 @pytest.mark.parametrize(
@@ -180,7 +181,7 @@ def test_half_precision_needs_standardised_inputs_and_moderate_weights(
     h100, planted, fold_of, fold, precision, half
 ):
     networks = networks_on(h100, NetworkSettings(precision=precision))
-    assert networks.schedule(fold_of(*planted(), **fold)).half == half
+    assert networks.learners(fold_of(*planted(), **fold), 1)[0].half == half
 
 
 @pytest.mark.parametrize("stage", ["compiling", "launching"])
@@ -258,8 +259,8 @@ def interpret_in_place_of_the_driver():
     sys.modules["cuda.bindings"] = SimpleNamespace(driver=driver)
     launch.compiled, family._kernel_is_installed = compiled, lambda: True
     launch._on_card = lambda context, arrays: (0, [np.asarray(a).ctypes.data for a in arrays])
-    devices.LAUNCHED_CHUNK = 3
-    h100 = devices.Devices(tuple(jax.local_devices()), 2, devices.TUNING["gpu"], 90)
+    tuning = replace(devices.TUNING["gpu"], smallest_chunk=4, largest_chunk=4)
+    h100 = devices.Devices(tuple(jax.local_devices()), 2, tuning, 90)
     for user in ("jaxga.core.setup", "jaxga.selectors.trainer"):
         sys.modules[user].find_devices = lambda count: h100
 

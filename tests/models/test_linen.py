@@ -31,12 +31,6 @@ class ThirdInput(nn.Module):
         return nn.Dense(1)(nn.Dropout(0.2, deterministic=False)(jnp.tile(x[:, 2:3], (1, 4))))
 
 
-class Normalised(nn.Module):
-    @nn.compact
-    def __call__(self, x, train):
-        return nn.Dense(2)(nn.BatchNorm(use_running_average=not train)(x))
-
-
 def test_a_module_with_dropout_selects_and_is_assessed(planted):
     X, _ = planted(rows=200)
     found = assess(GeneticSelector(Small(dropout=0.2)), X, X[:, 1] * X[:, 3] > 0, holdout=0.3)
@@ -86,7 +80,6 @@ def test_the_store_serves_a_module_until_its_code_changes(planted, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"estimator": Normalised()}, "Use LayerNorm"),
         ({"estimator": Small(5)}, "a logit for each of 2 classes"),
         ({"estimator": nn.Embed(3, 2)}, "cannot be trained on"),
         ({"estimator": Small}, "must be a model's name"),

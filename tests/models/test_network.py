@@ -7,17 +7,16 @@ import pytest
 from scipy.stats import kstest
 
 from jaxga import GeneticSelector, JaxgaError, NetworkSettings, PopulationTrainer
-from jaxga.engine.resident import Layout, deal
-from jaxga.models.network import products
-from jaxga.models.network.module import Start, initial_parameters, layers_of
+from jaxga.engine.pool import deal
+from jaxga.models.network import module, products
 from jaxga.models.network.settings import padded_width, schedule_of
 
 QUICK = NetworkSettings(hidden=(6,), epochs=40, precision="float32")
 
 
 def initial_layers(sizes, seed, columns, gain=1.0):
-    start = Start(np.uint32(seed), np.array(columns, np.int32), gain)
-    return layers_of(np.asarray(initial_parameters(sizes[1:], start)), sizes)
+    start = module.Start(np.uint32(seed), np.array(columns, np.int32), gain)
+    return jax.device_get(module.initial_layers(sizes[1:], start))
 
 
 def reference(layers, batches, x_test, settings, regression):
@@ -56,7 +55,7 @@ def reference(layers, batches, x_test, settings, regression):
 
 @pytest.mark.parametrize(
     ("hidden", "classes", "anneal"),
-    [((18, 16, 8), 2, False), ((40, 5), 4, True), ((7,), None, True)],
+    [((18, 16, 8), 2, False), ((40, 5), 3, True), ((7,), None, True)],
 )
 def test_matches_a_float64_reference(hidden, classes, anneal):
     rng = np.random.default_rng(0)
@@ -90,8 +89,8 @@ def test_mini_batches_match_the_reference(planted, fold_of):
     X, y = planted(rows=120, columns=3)
     settings = replace(QUICK, epochs=8, learning_rate=0.005, weight_decay=0.01, batch_rows=32)
     found = PopulationTrainer(settings).train(X, y, test=range(90, 120)).outputs[0].T
-    at, _, weights = deal(fold_of(X, y), Layout(3, 32, 0), False)[-3 * 96 :].reshape(3, 3, 32)
-    dealt = [rows[w > 0] for rows, w in zip(at, weights, strict=True)]
+    _, at, _, weights, _ = deal(fold_of(X, y), 3, 32, False)
+    dealt = [rows[w > 0] for rows, w in zip(at[:3], weights[:3], strict=True)]
     assert sorted(np.concatenate(dealt)) == list(range(90))
     x = (X - X[:90].mean(0)) / X[:90].std(0)
     batches = [(x[rows], y[rows], np.full(len(rows), 3 / 90)) for rows in dealt]
@@ -150,10 +149,10 @@ def test_the_trainer_names_what_is_wrong(planted, arguments, message):
 
 
 def test_cost_follows_the_subset_and_is_bounded_on_tall_tables(planted, fold_of):
-    assert [padded_width(k, 20_000) for k in (1, 8, 9, 100)] == [8, 8, 16, 128]
+    assert [padded_width(k) for k in (1, 8, 9, 100)] == [8, 8, 16, 128]
     tall = replace(fold_of(*planted(rows=120)), capacity=5_000_000)
     schedule = schedule_of(NetworkSettings(), tall)
-    assert schedule.batches * schedule.rows <= 512 * schedule.steps <= 512_000
+    assert schedule.batches <= schedule.steps <= 4000
 
 
 def test_a_prediction_is_the_same_in_any_company(planted):

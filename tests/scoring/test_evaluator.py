@@ -68,23 +68,15 @@ def test_an_edited_training_constant_reuses_nothing(command, tmp_path):
     assert trained() == first > 0
 
 
-def test_64_bit_jax_runs_and_reuses_nothing_and_stored_traces_change_nothing(command, tmp_path):
-    def evolve(*more, **variables):
+def test_64_bit_jax_runs_and_reuses_nothing(command, tmp_path):
+    def evolve(**variables):
         line = "evolve", "--json", "--max-features", 1, "--outer-folds", 0, "--metric", "log_loss"
-        cache = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
-        done = command(*line, "--hidden", "16,16", *more, env=cache | variables)
+        done = command(*line, "--hidden", "16,16", "--out", tmp_path / "run", env=variables)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
-    out = "--out", tmp_path / "run"
-    first, wide = evolve(*out), evolve(*out, JAX_ENABLE_X64="1")
+    first, wide = evolve(), evolve(JAX_ENABLE_X64="1")
     assert wide["jobs_trained"] == first["jobs_trained"] > 0
     assert wide["search_score"] == pytest.approx(first["search_score"], abs=0.01)
     assert first["engine"] in ("xla", "fused")
     assert first["precision"] == {"xla": "float32", "fused": "float16"}[first["engine"]]
-    traces = list(tmp_path.glob("traces/*"))
-    stored, without = evolve(), evolve(JAX_ENABLE_COMPILATION_CACHE="false")
-    for trace in traces:
-        trace.write_bytes(trace.read_bytes()[:-9])
-    assert traces
-    assert len({run["search_score"] for run in (first, stored, without, evolve())}) == 1

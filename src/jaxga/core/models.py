@@ -53,7 +53,7 @@ def model_for(
         from jaxga.models.modules import Modules
         from jaxga.scoring.modules import ModuleModel
 
-        module = adapted(options.estimator)
+        module = adapted(options.estimator, brief=networks.settings.epochs is None)
         modules = Modules(module, options.optimizer, options.loss, networks.settings)
         return ModuleModel(engine, modules, metric)
     from jaxga.scoring.estimators import EstimatorModel

@@ -8,10 +8,11 @@ import os
 import pickle
 import tempfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import jax
 from jax.experimental import serialize_executable
@@ -24,18 +25,29 @@ MOST_BYTES = 1 << 28
 """The least recently used programs go first."""
 
 
-def cached(compile: Callable[[], jax.stages.Compiled], device: Any, *key: object) -> Any:
+def cached_program(
+    function: Callable[..., Any], arguments: Sequence[Any], options: dict, device: Any, key: object
+) -> jax.stages.Compiled:
     """The stored program, or else a new one. `key` is all that shapes it, besides jaxga's source.
 
     Whatever goes wrong with the disk only costs the time to compile.
     """
+
+    def compile() -> jax.stages.Compiled:
+        def program(*arguments: Any) -> Any:
+            return function(*arguments)
+
+        # One that came from JAX's own cache could not be stored again, so it gets a new name.
+        program.__name__ = f"jaxga_{uuid4().hex}"
+        return jax.jit(program).lower(*arguments).compile(options)
+
     if not jax.config.values["jax_enable_compilation_cache"]:
         return compile()
     path = None
     with suppress(Exception):
         # Machines may share a home folder, and code for one processor can crash another.
         hardware = xla_client.get_topology_for_devices([device]).fingerprint()
-        path = _folder() / fingerprint(source_fingerprint(), hardware, device.id, *key)
+        path = _folder() / fingerprint(source_fingerprint(), hardware, device.id, key)
         return _load(path, device)
     program = compile()
     if path:
@@ -45,9 +57,9 @@ def cached(compile: Callable[[], jax.stages.Compiled], device: Any, *key: object
 
 
 def _folder() -> Path:
-    if chosen := jax.config.values["jax_compilation_cache_dir"]:
-        if "://" not in str(chosen):
-            return Path(chosen, "jaxga-programs")
+    chosen = jax.config.values["jax_compilation_cache_dir"]
+    if chosen and "://" not in str(chosen):
+        return Path(chosen, "jaxga-programs")
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxga", "programs")
 
 
@@ -56,10 +68,11 @@ def _load(path: Path, device: Any) -> jax.stages.Compiled:
         # To load a program is to run it, so another user's is not taken.
         if hasattr(os, "getuid") and os.fstat(file.fileno()).st_uid not in (os.getuid(), 0):
             raise PermissionError(path)
-        parts = pickle.loads(zlib.decompress(file.read()))  # zlib's checksum catches any damage.
+        # zlib's checksum catches any damage.
+        code, takes, gives = pickle.loads(zlib.decompress(file.read()))
     with suppress(OSError):
         path.touch()
-    return serialize_executable.deserialize_and_load(*parts, device.client, [device])
+    return serialize_executable.deserialize_and_load(code, takes, gives, device.client, [device])
 
 
 def _save(path: Path, program: jax.stages.Compiled) -> None:

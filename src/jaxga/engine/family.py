@@ -27,11 +27,10 @@ class Schedule(NamedTuple):
     sparsity: float = 0.0
 
     def as_arrays(self) -> "Schedule":
+        """In the types that a program takes, whatever numbers these are."""
         kinds = {int: np.int32, float: np.float32, bool: np.bool_}
-        return self._make(map(lambda kind, value: kinds[kind](value), _KINDS, self))
-
-
-_KINDS = tuple(Schedule.__annotations__.values())
+        declared = zip(Schedule.__annotations__.values(), self, strict=True)
+        return Schedule(*(kinds[kind](value) for kind, value in declared))
 
 
 class Learner(Protocol):

@@ -37,7 +37,9 @@ class Feeder:
         self._view, encoders = np.array([views[f.view] for f in folds]), [v.encoder for v in views]
         self._counts = np.array([len(fold.view.encoder.column) for fold in folds])
         self.most_inputs = int(self._counts.max())
-        self._identities = np.vstack([fitted(e.identities[None], self.most_inputs) for e in encoders])
+        self._identities = np.vstack(
+            [fitted(e.identities[None], self.most_inputs) for e in encoders]
+        )
         self._starts = None
         if self.most_inputs > encoders[0].features:
             self._starts = np.array([encoder.starts for encoder in encoders])
@@ -67,7 +69,7 @@ class Feeder:
         distinct, first = np.unique(cells, return_index=True)
         new = np.bincount(first[distinct >= 0] // max(cells.shape[1], 1), minlength=len(jobs))
         room = min(lines, self._devices.tuning.pool_cells // self._rows[jobs.fold[0]])
-        return max(np.count_nonzero(((2 + new) * batches).cumsum() < room), 1)
+        return max(int((((2 + new) * batches).cumsum() < room).sum()), 1)
 
     def send(self, jobs: Jobs, shape: Shape, device: int) -> tuple[Any, Chunk]:
         inputs = fitted(self._inputs(jobs), shape.learner.width)
@@ -75,7 +77,9 @@ class Feeder:
             with self._uploading:
                 if device not in self._pools:
                     everything = [np.arange(count) for count in self._counts]
-                    self._pools[device] = self._upload(range(len(everything)), everything, shape, device)
+                    self._pools[device] = self._upload(
+                        range(len(everything)), everything, shape, device
+                    )
             (sent, firsts, numbers), which, places = self._pools[device], jobs.fold, inputs
         else:
             folds, which = np.unique(jobs.fold, return_inverse=True)
@@ -95,7 +99,7 @@ class Feeder:
         levels = jobs.decay_level / STRONGEST
         values = first, first + step, lines, identities, jobs.seed, levels, *numbers[which].T
         for field, value in zip(chunk, values, strict=True):
-            np.copyto(field[: len(jobs)], value, "same_kind")
+            np.asarray(field)[: len(jobs)] = value
         return sent, chunk
 
     def _upload(

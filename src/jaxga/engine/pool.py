@@ -142,7 +142,9 @@ def fill_pool(
     rows = folds[0].at.shape[1]
     spare = np.zeros(lines * rows + _ALIGNMENT, np.float32)
     pool = spare[-spare.ctypes.data % _ALIGNMENT // 4 :][: lines * rows].reshape(lines, rows)
-    ends = np.cumsum([1, *((2 + len(own)) * len(f.at) for f, own in zip(folds, inputs, strict=True))])
+    ends = np.cumsum(
+        [1, *((2 + len(own)) * len(f.at) for f, own in zip(folds, inputs, strict=True))]
+    )
     for dealt, own, start, end in zip(folds, inputs, ends, ends[1:], strict=False):
         series, at = pool[start:end].reshape(2 + len(own), -1), dealt.at.ravel()
         series[0], series[1] = dealt.target.ravel(), dealt.weights.ravel()

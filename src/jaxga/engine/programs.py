@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jaxga.engine.cache import cached
+from jaxga.engine.cache import cached_program
 from jaxga.engine.devices import Devices
 from jaxga.engine.family import Launched, Learner, Schedule, each_job
 from jaxga.engine.pool import Chunk, read_batch
@@ -39,13 +39,17 @@ class Shape(NamedTuple):
         """The pool, the chunk, the schedule and the number of test batches. A reduction takes the
         parameters and the test outputs too."""
         learner, spec = self.learner, partial(jax.ShapeDtypeStruct, sharding=sharding)
-        small = Chunk.empty(self.chunk, learner.width), Schedule(0, 0, 0, 0).as_arrays(), np.int32(0)
-        large = [(self.pool_lines, learner.rows)]
-        if self.reduction:
-            outputs = self.chunk, self.most_test_batches, learner.outputs, learner.rows
-            large += [(self.chunk, learner.size), outputs]
-        pool, *trained = (spec(shape, np.float32) for shape in large)
-        return pool, *jax.tree.map(lambda a: spec(a.shape, a.dtype), small), *trained
+        schedule, chunk = Schedule(0, 0, 0, 0).as_arrays(), Chunk.empty(self.chunk, learner.width)
+        small = jax.tree.map(lambda a: spec(a.shape, a.dtype), (chunk, schedule, np.int32(0)))
+        trained = [spec(room, np.float32) for room in self.results] if self.reduction else []
+        return spec((self.pool_lines, learner.rows), np.float32), *small, *trained
+
+    @property
+    def results(self) -> tuple[tuple[int, ...], ...]:
+        """The shapes of a chunk's parameters, and of its test outputs."""
+        learner = self.learner
+        outputs = self.chunk, self.most_test_batches, learner.outputs, learner.rows
+        return (self.chunk, learner.size), outputs
 
 
 def test_outputs(
@@ -55,8 +59,7 @@ def test_outputs(
 
     def add_batch(index: Array, outputs: Array) -> Array:
         def predict(job: Chunk, own: Array) -> Array:
-            x = read_batch(pool, job, schedule.batches + index).x
-            return learner.predict(own, jax.lax.optimization_barrier(x))
+            return learner.predict(own, read_batch(pool, job, schedule.batches + index).x)
 
         return jax.lax.dynamic_update_index_in_dim(
             outputs, each_job(predict, chunk, parameters), index, axis=1
@@ -82,11 +85,11 @@ def in_turn(
     def add_job(index: Array, results: tuple[Array, ...]) -> tuple[Array, ...]:
         job = jax.tree.map(lambda array: jax.lax.dynamic_slice_in_dim(array, index, 1), chunk)
         own = side_by_side(shape, pool, job, schedule, test_batches)
-        return tuple(map(partial(jax.lax.dynamic_update_slice_in_dim, axis=0), results, own, [index] * 2))
+        return tuple(
+            map(partial(jax.lax.dynamic_update_slice_in_dim, axis=0), results, own, [index] * 2)
+        )
 
-    learner = shape.learner
-    outputs = shape.chunk, shape.most_test_batches, learner.outputs, learner.rows
-    results = tuple(jnp.zeros(room, np.float32) for room in ((shape.chunk, learner.size), outputs))
+    results = tuple(jnp.zeros(room, np.float32) for room in shape.results)
     return jax.lax.fori_loop(0, (chunk.target > 0).sum(), add_job, results)
 
 
@@ -107,8 +110,8 @@ def reduced(
         real = (numbers < test_batches)[:, None]
         target, weights = (jnp.where(real, each, 0).ravel() for each in (test.target, test.weights))
         outputs = outputs.swapaxes(0, 1).reshape(shape.learner.outputs, -1)
-        test = Test(outputs, target, weights, job.spread, job.variance)
-        return shape.reduction.reduce(shape.learner, parameters, test)
+        tested = Test(outputs, target, weights, job.spread, job.variance)
+        return shape.reduction.reduce(shape.learner, parameters, tested)
 
     return jax.vmap(reduce)(chunk, parameters, outputs)
 
@@ -125,7 +128,7 @@ def xla_parts(shape: Shape, one_at_a_time: bool, sharding: Any) -> dict[Program,
         return {reduced: arguments}
     if not isinstance(shape.learner, Launched):
         return {in_turn if one_at_a_time else side_by_side: arguments}
-    parameters = arguments[0].update(shape=(shape.chunk, shape.learner.size))
+    parameters = arguments[0].update(shape=shape.results[0])
     return {operands: arguments[:3], test_outputs: (*arguments, parameters)}
 
 
@@ -136,10 +139,8 @@ def compile_program(shape: Shape, devices: Devices, x64: bool) -> Program:
     (device,), options = devices.members, dict(devices.tuning.compiler_options)
 
     def compiled(function: Program, arguments: tuple[Any, ...]) -> Program:
-        def compile() -> jax.stages.Compiled:
-            return jax.jit(partial(function, shape)).lower(*arguments).compile(options)
-
-        return cached(compile, device, function.__name__, shape, devices.identity)
+        key = function.__name__, shape, devices.identity
+        return cached_program(partial(function, shape), arguments, options, device, key)
 
     parts = xla_parts(shape, devices.tuning.in_turn, jax.sharding.SingleDeviceSharding(device))
     if len(parts) == 1:
@@ -151,7 +152,7 @@ def compile_program(shape: Shape, devices: Devices, x64: bool) -> Program:
         train = shape.learner.launcher(device, devices.capability)
     before, after = around
 
-    def program(pool: Array, chunk: Chunk, schedule: Schedule, batches: Array) -> tuple[Array, ...]:
+    def program(pool: Array, chunk: Chunk, schedule: Schedule, batches: Any) -> tuple[Array, ...]:
         sent = jax.device_put((chunk, schedule, batches), device)
         parameters = train(schedule, *before(pool, *sent[:2]))
         return parameters, after(pool, *sent, parameters)

@@ -85,7 +85,9 @@ class ChunkRunner:
         refusals = -1
         while refusals != len(self.engine.refused):
             refusals, shapes = len(self.engine.refused), self._shapes_of(jobs)
-            self.engine.start_compiling([s for shape in shapes for s in self._with_reduction(shape)])
+            self.engine.start_compiling(
+                [s for shape in shapes for s in self._with_reduction(shape)]
+            )
             self.engine.try_kernels(shapes)
 
     def run(self, jobs: Jobs) -> Iterator[Finished]:

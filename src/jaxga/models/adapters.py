@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +14,17 @@ Variables = dict[str, Any]
 
 _MODES = {"train": True, "training": True, "is_training": True, "deterministic": False}
 """Names by which modules tell training from predicting, each with its value in training."""
+_BRIEF_MOMENTUM = 0.9
+"""At flax's usual 0.99, BatchNorm's running averages still hold a third of their start after 100
+steps, and predictions are far off."""
 
 
-def adapted(module: Any, *, reshuffle: bool = False) -> "Linen | Nnx":
-    return Linen(module) if isinstance(module, nn.Module) else Nnx(module, reshuffle)
+def adapted(module: Any, *, brief: bool = False, reshuffle: bool = False) -> "Linen | Nnx":
+    """With `brief`, for jaxga's own few steps, BatchNorm forgets quickly enough to keep up."""
+    momentum = _BRIEF_MOMENTUM if brief else 1.0
+    if isinstance(module, nn.Module):
+        return Linen(module, momentum)
+    return Nnx(module, momentum, reshuffle)
 
 
 def _modes(train: bool) -> dict[str, Any]:
@@ -34,6 +40,7 @@ def _taken(module: Any, arguments: dict[str, Any]) -> dict[str, Any]:
 @dataclass(frozen=True)
 class Linen:
     module: nn.Module
+    most_momentum: float
 
     def widths(self, inputs: int) -> list[int]:
         """The numbers of inputs that it may have been written for. Linen takes what it gets."""
@@ -47,9 +54,14 @@ class Linen:
         self, variables: Variables, x: Array, train: bool, rngs: Any = None, mutable: Sequence = ()
     ) -> tuple[Any, Variables]:
         module, modes = self._in_mode(train)
-        with nullcontext() if train else nn.intercept_methods(_without_dropout):
+        with nn.intercept_methods(self._keeping_up if train else _without_dropout):
             outputs, state = module.apply(variables, x, rngs=rngs, mutable=[*mutable], **modes)
         return outputs, dict(state)
+
+    def _keeping_up(self, method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+        if isinstance(layer := context.module, nn.BatchNorm):  # `apply` works on a copy.
+            object.__setattr__(layer, "momentum", min(layer.momentum, self.most_momentum))
+        return method(*args, **kwargs)
 
     def _in_mode(self, train: bool) -> tuple[nn.Module, dict[str, Any]]:
         modes, fields = _modes(train), self.module.__dataclass_fields__
@@ -69,6 +81,7 @@ class Nnx:
     """The module already has weights, which every network starts from. It is never changed."""
 
     module: Any
+    most_momentum: float
     reshuffle: bool
     """Whether a seed other than 0 shuffles each array of those weights, for a start of its own."""
 
@@ -100,6 +113,9 @@ class Nnx:
         (module.train if train else module.eval)()
         fields = {name: value for name, value in _modes(train).items() if name != "train"}
         module.set_attributes(**fields, raise_if_not_found=False)
+        for _, layer in nnx.iter_graph(module):
+            if isinstance(layer, nnx.BatchNorm):
+                layer.momentum = min(layer.momentum, self.most_momentum)
         outputs = module(x, **_taken(module, _modes(train) | {"rngs": nnx.Rngs(other)}))
         return outputs, {"state": self._parts(module)[-1]} if mutable else {}
 
@@ -114,4 +130,4 @@ class Nnx:
 def _with_keys(change: Callable[[Array, Array], Array], key: Array, tree: Any) -> Any:
     """Each array of the tree, changed with a random key of its own."""
     arrays, structure = jax.tree.flatten(tree)
-    return structure.unflatten(map(change, jax.random.split(key, len(arrays)), arrays))
+    return jax.tree.unflatten(structure, map(change, jax.random.split(key, len(arrays)), arrays))

@@ -105,18 +105,24 @@ class ModuleLearner:
             rate, decay = partial(learning_rate, schedule), weight_decay(schedule, job)
             return family.optimizer or adam_with_decay(rate, decay)
 
-        population, loss = jax.vmap(self.start)(chunk), partial(row_losses, family.loss, self.outputs)
-        trained = train_population(family.module, population, batch, loss, optimizer, schedule.steps)
+        population, loss = (
+            jax.vmap(self.start)(chunk),
+            partial(row_losses, family.loss, self.outputs),
+        )
+        trained = train_population(
+            family.module, population, batch, loss, optimizer, schedule.steps
+        )
         flat = [array.reshape(len(array), -1) for array in jax.tree.leaves(trained)]
         return jnp.concatenate(flat, axis=1, dtype=np.float32)
 
     def variables(self, flat: Float[Any, "*networks size"]) -> Variables:
         shapes, structure = jax.tree.flatten(self.shapes)
         ends = np.cumsum([shape.size for shape in shapes])
-        return structure.unflatten(
+        arrays = [
             flat[..., end - s.size : end].reshape((*flat.shape[:-1], *s.shape)).astype(s.dtype)
             for end, s in zip(ends, shapes, strict=True)
-        )
+        ]
+        return jax.tree.unflatten(structure, arrays)
 
     def predict(self, parameters: Array, x: Float[Array, "width rows"]) -> Array:
         return answer(self.family.module, self.variables(parameters), x.T, self.outputs)

@@ -24,7 +24,7 @@ from jaxga.scoring.evaluator import Evaluation, Evaluator
 from jaxga.scoring.validator import answers_of
 from jaxga.subsets import Subsets, size_grid, subsets_of
 
-SPARSE = NetworkSettings(hidden=(16,), steps=60, sparsity=1.2, first_gain=0.3)
+SPARSE = NetworkSettings(hidden=(16,), steps=60, learning_rate=0.04, sparsity=1.2, first_gain=0.3)
 _ROWS = 1000
 
 

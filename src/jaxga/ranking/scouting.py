@@ -23,7 +23,15 @@ from jaxga.resampling.folds import Fold
 from jaxga.scoring.evaluator import Evaluator
 from jaxga.subsets import Subsets
 
-SCOUT = NetworkSettings(hidden=(16,), steps=40, weight_decay=0.03, first_gain=0.3, balanced=True)
+SCOUT = NetworkSettings(
+    hidden=(16,),
+    steps=40,
+    learning_rate=0.04,
+    weight_decay=0.03,
+    batch_rows=256,
+    first_gain=0.3,
+    balanced=True,
+)
 COVERAGE = 0.99
 """The default, as far as the budget reaches."""
 MOST_SCOUTS = 2400

@@ -41,7 +41,8 @@ def find_shapes(dataset: Dataset, rows: Int[np.ndarray, " rows"]) -> Shapes:
         few = (distinct >= FEWEST_CODES) & (distinct <= np.minimum(MAX_LEVELS, filled / 4))
         for column, cells in zip(columns[few].tolist(), rising[few], strict=True):
             values = cells[np.diff(cells, prepend=-np.inf) > 0]
-            if _is_unordered(dataset, rows, dataset.values[column, rows], values):
+            own = dataset.values[column, rows]
+            if _are_counted(values) and _is_unordered(dataset, rows, own, values):
                 shapes.codes[column] = values.tolist()
     return shapes
 
@@ -67,6 +68,13 @@ def _bends(rising: np.ndarray, filled: np.ndarray) -> list[tuple[float, float]]:
     tied = np.count_nonzero(distance == 0, axis=1)
     unit = distance[each, tied + (filled - tied) // 5]
     return list(zip(centre.tolist(), unit.tolist(), strict=True))
+
+
+def _are_counted(values: np.ndarray) -> bool:
+    """Whether these are whole numbers, as codes are, or were so before they were standardised."""
+    with np.errstate(all="ignore"):
+        steps = np.diff(values) / np.diff(values).min()
+        return any(np.abs(each - each.round()).max() < 1e-3 for each in (values, steps))
 
 
 def _is_unordered(

@@ -1,49 +1,62 @@
 """Many networks at once, for people who want the networks themselves."""
 
+from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
 
 from jaxga.checks import check
+from jaxga.core.predictor import rowless
 from jaxga.engine.devices import find_devices
 from jaxga.engine.engine import Engine
-from jaxga.engine.jobs import Jobs
+from jaxga.engine.jobs import Finished, Jobs
 from jaxga.engine.readouts import TestOutputs
 from jaxga.engine.runner import ChunkRunner
 from jaxga.errors import JaxgaError
+from jaxga.models.adapters import Variables, adapted
+from jaxga.models.modules import Loss, Modules, Parameters
 from jaxga.models.network.family import networks_on
 from jaxga.models.network.fitted import Weights
 from jaxga.models.network.module import layers_of
 from jaxga.models.network.settings import NetworkSettings
-from jaxga.options import NetworkOptions, as_options
+from jaxga.models.population import Perceptron
+from jaxga.options import NetworkOptions, as_options, is_module
 from jaxga.resampling.folds import Fold
 from jaxga.resampling.resampler import Resampler
 from jaxga.resampling.splits import Split
 from jaxga.selectors.scorer import checked_subsets
-from jaxga.subsets import fitted, whole
+from jaxga.selectors.trained import Trained
+from jaxga.subsets import fitted, to_masks, whole
 from jaxga.tables.convert import to_dataset
 
 
-@dataclass(frozen=True)
-class Trained:
-    """Every array but `columns` has the networks on its first axis."""
-
-    kernels: list[Float[np.ndarray, "networks inputs outputs"]]
-    """One for each layer. The first has a row for every input, of zeros where it was masked."""
-    biases: list[Float[np.ndarray, "networks outputs"]]
-    outputs: Float[np.ndarray, "networks test_rows outputs"]
-    """A logit for each class in sorted order, or the regression value."""
-    columns: Int[np.ndarray, " inputs"]
-    """The column behind each input. A text column has an input for each level."""
-
-
-@dataclass(frozen=True)
 class PopulationTrainer:
-    settings: NetworkSettings = NetworkSettings()
-    n_jobs: int | None = None
+    """Trains one network for each mask and seed, all at once.
+
+    `module` is a flax module, of linen or NNX. Without one, the built-in network is trained, and
+    its `settings` may stand in that place. For a module, `settings` still gives the steps, the
+    batches and the default optimiser. `optimizer` and `loss` are as in `GeneticSelector`.
+    """
+
+    def __init__(
+        self,
+        module: Any = None,
+        n_jobs: int | None = None,
+        *,
+        settings: NetworkSettings | None = None,
+        optimizer: Any = None,
+        loss: Loss | None = None,
+    ) -> None:
+        if isinstance(module, NetworkSettings) and settings is None:
+            module, settings = None, module
+        if module is not None and not is_module(module):
+            raise JaxgaError(f"PopulationTrainer takes a flax module or settings, not {module!r}.")
+        if module is None and (optimizer or loss):
+            raise JaxgaError("optimizer and loss are for a flax module, and there is none.")
+        self.module, self.settings, self.n_jobs = module, settings or NetworkSettings(), n_jobs
+        self.optimizer, self.loss = optimizer, loss
 
     def train(
         self,
@@ -61,8 +74,9 @@ class PopulationTrainer:
         A single mask or seed serves every network. The default mask holds all columns.
 
         >>> X = np.random.default_rng(0).normal(size=(100, 3))
-        >>> PopulationTrainer().train(X, X[:, 0] > 0, seeds=range(4), test=range(20)).outputs.shape
-        (4, 20, 2)
+        >>> trained = PopulationTrainer().train(X, X[:, 0] > 0, seeds=range(4), test=range(20))
+        >>> trained.outputs.shape, trained.predict(X).shape
+        ((4, 20, 2), (4, 100))
         """
         check(as_options(NetworkOptions, self.settings, n_jobs=self.n_jobs, task=task))
         dataset = to_dataset(X, y, sample_weight=sample_weight, task=task)
@@ -77,26 +91,46 @@ class PopulationTrainer:
         split = Split(np.setdiff1d(dataset.usable_rows, test), test)
         if not len(split.train) or not len(jobs):
             raise JaxgaError("There is nothing to train: no row outside test, or no mask or seed.")
-        return self._train(Resampler().folds(dataset, [split])[0], jobs)
+        (fold,) = Resampler(gaps=self.module is None).folds(dataset, [split])
+        train, encoder = self._built_in if self.module is None else self._own, fold.view.encoder
+        module, width, variables, outputs = train(fold, jobs)
+        chosen = to_masks(encoder.inputs_of(jobs.subsets), width)
+        like = rowless(dataset.names, dataset.levels, dataset.classes)
+        return Trained(variables, chosen, outputs, module, like, encoder, fold.target_scale)
 
-    def _train(self, fold: Fold, jobs: Jobs) -> Trained:
-        devices, encoder = find_devices(self.n_jobs), fold.view.encoder
-        settings = replace(self.settings, hidden=tuple(self.settings.hidden))
-        networks = networks_on(devices, settings)
+    def _own(self, fold: Fold, jobs: Jobs) -> tuple[Any, int, Variables, np.ndarray]:
+        module = adapted(self.module, brief=self.settings.epochs is None, reshuffle=True)
+        family = Modules(module, self.optimizer, self.loss, self.settings)
+        positions, values = zip(*self._run(family, Parameters(), fold, jobs), strict=True)
+        flat, learner = np.vstack(values)[np.argsort(np.hstack(positions))], family.learner(fold)
+        outputs = TestOutputs.read(flat[:, learner.size :], fold).mT
+        return module, learner.width, learner.variables(flat), outputs
+
+    def _built_in(self, fold: Fold, jobs: Jobs) -> tuple[Any, int, Variables, np.ndarray]:
+        settings, encoder = (
+            replace(self.settings, hidden=tuple(self.settings.hidden)),
+            fold.view.encoder,
+        )
+        networks = networks_on(find_devices(self.n_jobs), settings)
         later = (*settings.hidden, networks.schedule(fold).outputs)
         # Padding, input -1, lands on a last row of the first kernel, which is cut off.
         widths = zip((len(encoder.column) + 1, *later), later, strict=False)
         kernels = [np.zeros((len(jobs), *shape), np.float32) for shape in widths]
         biases = [np.zeros((len(jobs), width), np.float32) for width in later]
         outputs = np.zeros((len(jobs), len(fold.test.at), later[-1]))
-        with closing(Engine(devices)) as engine:
-            runner = ChunkRunner(engine, networks, Weights(), [fold], len(jobs))
+        for done, values in self._run(networks, Weights(), fold, jobs):
+            sizes, parameters, rest = Weights.read(values, later)
+            outputs[done] = TestOutputs.read(rest, fold).mT
+            inputs = fitted(encoder.inputs_of(jobs.subsets[done]), sizes[0])
+            for layer, (kernel, bias) in enumerate(layers_of(parameters, sizes)):
+                kernels[layer][done if layer else (done[:, None], inputs)] = kernel.mT
+                biases[layer][done] = bias[..., 0]
+        layers = enumerate(zip([kernels[0][:, :-1], *kernels[1:]], biases, strict=True))
+        params = {f"Dense_{depth}": {"kernel": k, "bias": b} for depth, (k, b) in layers}
+        return adapted(Perceptron(later)), len(encoder.column), {"params": params}, outputs
+
+    def _run(self, family: Any, readout: Any, fold: Fold, jobs: Jobs) -> Iterator[Finished]:
+        with closing(Engine(find_devices(self.n_jobs))) as engine:
+            runner = ChunkRunner(engine, family, readout, [fold], len(jobs))
             runner.prepare(jobs)
-            for done, values in runner.run(jobs):
-                sizes, parameters, rest = Weights.read(values, later)
-                outputs[done] = TestOutputs.read(rest, fold).mT
-                inputs = fitted(encoder.inputs_of(jobs.subsets[done]), sizes[0])
-                for layer, (kernel, bias) in enumerate(layers_of(parameters, sizes)):
-                    kernels[layer][done if layer else (done[:, None], inputs)] = kernel.mT
-                    biases[layer][done] = bias[..., 0]
-        return Trained([kernels[0][:, :-1], *kernels[1:]], biases, outputs, encoder.column)
+            yield from runner.run(jobs)

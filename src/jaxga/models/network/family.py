@@ -61,7 +61,9 @@ class Networks:
         precision = "tensorfloat32" if rounded else "float32"
         by_xla = XlaNetwork(sizes, rows, precision, tuning.in_turn, tuning.unroll)
         if settings.engine == "fused" and not settings.sparsity:
-            half = settings.precision in ("auto", "float16") and fused.suits_half(fold, self.balanced)
+            half = settings.precision in ("auto", "float16") and fused.suits_half(
+                fold, self.balanced
+            )
             sizes = (fused.padded(inputs), *settings.hidden, outputs)
             if fused.handles(sizes, half):
                 return [fused.FusedNetwork(sizes, rows, half=half), by_xla]

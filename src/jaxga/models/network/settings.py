@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from jaxtyping import Array, Float
@@ -12,7 +13,8 @@ from jaxga.resampling.folds import Fold
 
 ROW_MULTIPLE = 32
 NARROWEST = 8
-MOST_STEPS = 1000
+STEP_ROWS = 512
+MOST_STEPS = 4000
 DECAY_ROWS = 2.0
 """The usual weight decay is this over the independent rows, up to `MOST_USUAL_DECAY`."""
 MOST_USUAL_DECAY = 0.01
@@ -28,15 +30,15 @@ class NetworkSettings:
     epochs: int | None = None
     """Passes over the training rows. None counts `steps` instead."""
     steps: int = 100
-    """Adam steps for a fold of up to two batches. They grow with the root of the batches."""
-    learning_rate: float = 0.04
+    """Adam steps for a fold of up to `STEP_ROWS` rows. They grow with the root of the rows."""
+    learning_rate: float = 0.08
     weight_decay: float | None = None
     """None follows the number of independent training rows, and the job's decay level."""
     sparsity: float = 0.0
     """The group lasso on an input's weights ends at this over the root of the independent rows."""
     anneal: bool = True
     """Lower the rate to zero along a cosine."""
-    batch_rows: int | None = 256
+    batch_rows: int | None = 128
     """Larger folds train in mini-batches of at most this many rows. None is always full batch."""
     first_gain: float = 1.0
     """Scales the first layer's initial weights."""
@@ -55,7 +57,8 @@ def batches_and_steps(settings: NetworkSettings, capacity: int) -> tuple[int, in
     batches = math.ceil(capacity / (settings.batch_rows or capacity))
     if settings.epochs is not None:
         return batches, settings.epochs * batches
-    steps = min(round(settings.steps * math.sqrt(max(batches / 2, 1))), MOST_STEPS)
+    growth = math.sqrt(min(math.ceil(capacity / STEP_ROWS), batches))
+    steps = min(round(settings.steps * growth), MOST_STEPS)
     return min(batches, steps), steps
 
 
@@ -71,7 +74,7 @@ def schedule_of(settings: NetworkSettings, fold: Fold) -> Schedule:
     )
 
 
-def learning_rate(schedule: Schedule, step: Array) -> Array:
+def learning_rate(schedule: Schedule, step: Any) -> Any:
     """Of NumPy's steps or JAX's. It is zero beyond the last, so that more steps change nothing."""
     xp = step.__array_namespace__()
     share = step.astype(np.float32) / xp.asarray(schedule.steps, dtype=np.float32)
