@@ -7,9 +7,11 @@ import ctypes
 import logging
 import pickle
 import re
+import subprocess
 import sys
 from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 from threading import Lock
 from types import SimpleNamespace
 
@@ -18,9 +20,13 @@ import numpy as np
 import pytest
 
 from jaxga import GeneticSelector, JaxgaError, NetworkSettings, PopulationTrainer
+from jaxga.core.preset import Preset
+from jaxga.core.setup import open_run
 from jaxga.engine import devices
 from jaxga.models.network import family, fused
 from jaxga.models.network.family import networks_on
+from jaxga.options import ModelOptions
+from jaxga.ranking import scouting
 from jaxga.resampling.folds import training_fold
 from jaxga.tables.convert import to_dataset
 
@@ -135,6 +141,7 @@ def first_choice(on, inputs, hidden=(16, 16), outputs=2, half=True):
         (80, 10, (16, 16), True),
         (90, 10, (18, 16, 8), True),
         (90, 10, (16, 16), False),
+        (90, 128, (16, 16), False),
         (90, 256, (16, 16), True),
         (100, 64, (16,), True),
     ],
@@ -155,6 +162,9 @@ def test_the_kernel_compiles(h100, capability, inputs, hidden, half, tmp_path, m
     [
         (80, (256,), "fused"),
         (90, (32, (32, 32, 32), 32), "fused"),
+        (90, (128, (16, 16), 2, False), "fused"),
+        (90, (129, (16, 16), 2, False), "xla"),
+        (90, (8, (16, 16), 100), "xla"),
         (90, (257,), "xla"),
         (90, (8, (256, 128)), "xla"),
         (90, (8, (8,) * 5), "xla"),
@@ -207,6 +217,29 @@ def test_a_kernel_that_fails_is_named_once_and_xla_trains(
     assert (result.provenance.engine, result.provenance.precision) == ("xla", "float32")
     assert repr(result.subsets) == repr(fit(engine="xla").subsets)
     assert fit().provenance.jobs_trained == 0
+
+
+def test_a_failing_assembler_is_quoted_and_prints_nothing(
+    h100, planted, monkeypatch, caplog, capfd, tmp_path
+):
+    """Scouts then get XLA's budget, and not the kernel's."""
+    from jaxga.models.network import launch
+
+    def assemble(command, stderr, **how):
+        Path(stderr.name).write_text("ptxas fatal   : out of order\n")
+        raise subprocess.CalledProcessError(1, command)
+
+    failing = SimpleNamespace(**vars(subprocess) | {"run": assemble})
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(launch.nvidia, "subprocess", failing)
+    monkeypatch.setattr(launch, "fit_chunk", launch.compiled.__wrapped__)
+    monkeypatch.setattr(scouting, "MOST_SCOUTS", 12)
+    dataset = to_dataset(*planted(columns=100))
+    with open_run(dataset, ModelOptions(), Preset()) as run:
+        (found,) = run.scouts(dataset, 1, None).scout([training_fold(dataset, np.arange(150))], id)
+    assert found.scouts <= 12
+    assert re.search(r"XLA trains instead. ptxas fatal.*out of order", caplog.text)
+    assert not capfd.readouterr().out
 
 
 def test_without_its_libraries_auto_says_so_and_fused_refuses(h100, monkeypatch, caplog):

@@ -17,7 +17,7 @@ from jaxga.core.setup import make_procedure, open_run
 from jaxga.models.ridge import penalty_by_evidence, penalty_by_gcv, spectrum_of
 from jaxga.options import ModelOptions, RankOptions, SearchOptions, SplitOptions
 from jaxga.ranking.elimination import Task
-from jaxga.ranking.ridge import Ridge, piecewise_inputs, plain_inputs
+from jaxga.ranking.ridge import Ridge, eliminate, piecewise_inputs, plain_inputs
 from jaxga.ranking.screening import marginal_orders
 from jaxga.resampling.folds import make_folds, make_view, training_fold
 from jaxga.resampling.splits import Split
@@ -83,8 +83,8 @@ def test_each_step_drops_the_feature_that_the_evidence_misses_least(seed, inputs
         x -= x.mean(axis=1, keepdims=True)
         return multivariate_normal(cov=0.4 * (np.eye(40) + x.T @ x / 3)).logpdf(y)
 
-    order = Ridge(fold, inputs, np.arange(5), False).eliminate(
-        np.zeros(5, bool), np.ones(5), 3, 0.4
+    (order,) = eliminate(
+        [Ridge(fold, inputs, np.arange(5), False)], np.zeros(5, bool), np.ones(5), 3, 0.4
     )
     for gone in order[:0:-1]:
         assert gone == max(left, key=lambda each: evidence([f for f in left if f != each]))

@@ -22,8 +22,9 @@ def fit_linear(
     weights = weights * (fold.units / weights.sum())
     centre, mean, roots = x @ weights / fold.units, weights @ y / fold.units, np.sqrt(weights)
     x -= centre[:, None]
+    x *= roots[None]
     target = (y - mean[None]) * roots[:, None]
-    spectrum = spectrum_of(x * roots[None], target)
+    spectrum = spectrum_of(x, target)
     if weight_decay is None:
         penalty, noise = penalty_by_gcv(spectrum, (target**2).sum(), fold.units)
         if fold.classes is not None:
@@ -33,12 +34,11 @@ def fit_linear(
     if fold.classes is None:
         kernel, intercepts = spectrum.weights(penalty).T, mean
     else:
-        kernel, intercepts = _logistic(x, y, weights, spectrum, penalty)
+        kernel, intercepts = _logistic(y, weights, spectrum, penalty)
     return kernel, intercepts - kernel @ centre
 
 
 def _logistic(
-    x: Float[np.ndarray, "inputs rows"],
     y: Float[np.ndarray, "rows classes"],
     weights: Float[np.ndarray, " rows"],
     spectrum: Spectrum,
@@ -50,7 +50,7 @@ def _logistic(
     classes, total = y.shape[1], weights.sum()
     stretch = 1 / np.sqrt(np.append(spectrum.values, total) / classes + penalty)
     stretch[-1] = np.sqrt(classes / total)
-    z = np.vstack([spectrum.vectors.T @ x, np.ones(len(y))]) * stretch[:, None]
+    z = np.vstack([spectrum.rows() / np.sqrt(weights)[None], np.ones(len(y))]) * stretch[:, None]
     decay = np.append(penalty * stretch[:-1] ** 2, 0.0)[None]
     truth = np.ascontiguousarray(y.T * weights[None])
 
@@ -66,7 +66,7 @@ def _logistic(
     start = np.zeros(classes * len(z))
     found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-3})
     kernel = found.x.reshape(classes, -1) * stretch[None]
-    return kernel[:, :-1] @ spectrum.vectors.T, kernel[:, -1]
+    return spectrum.to_inputs(kernel[:, :-1].T).T, kernel[:, -1]
 
 
 def as_network(kernel: np.ndarray, intercepts: np.ndarray, fold: Fold) -> FittedNetwork:

@@ -20,11 +20,14 @@ class Spectrum(NamedTuple):
     """The eigenvalues of the inputs' Gram matrix, and what the targets have along each vector."""
 
     values: Float[np.ndarray, " rank"]
-    vectors: Float[np.ndarray, "inputs rank"]
     moments: Float[np.ndarray, "rank outputs"]
+    to_inputs: Callable[[np.ndarray], np.ndarray]
+    """From (rank, outputs) weights on the eigenvectors to those on the inputs."""
+    rows: Callable[[], Float[np.ndarray, "rank rows"]]
+    """Each row's place along the eigenvectors."""
 
     def weights(self, penalty: float) -> Float[np.ndarray, "inputs outputs"]:
-        return self.vectors @ (self.moments / (self.values + penalty)[:, None])
+        return self.to_inputs(self.moments / (self.values + penalty)[:, None])
 
 
 PenaltyRule = Callable[[Spectrum, float, float], tuple[float, float]]
@@ -33,14 +36,17 @@ PenaltyRule = Callable[[Spectrum, float, float], tuple[float, float]]
 def spectrum_of(
     x: Float[np.ndarray, "inputs rows"], y: Float[np.ndarray, "rows outputs"]
 ) -> Spectrum:
-    """Of centred inputs and targets. With more inputs than rows, the rows' Gram matrix serves."""
+    """Of centred inputs and targets. With more inputs than rows, the rows' Gram matrix serves, and
+    the eigenvectors, which would be as large as `x`, are never formed."""
     if len(x) <= len(y):
         values, vectors = np.linalg.eigh(x @ x.T)
-        return Spectrum(np.maximum(values, 0), vectors, vectors.T @ (x @ y))
+        moments = vectors.T @ (x @ y)
+        return Spectrum(np.maximum(values, 0), moments, vectors.dot, lambda: vectors.T @ x)
     values, of_rows = np.linalg.eigh(x.T @ x)
     real = values > 1e-13 * values[-1]
-    roots, of_rows = np.sqrt(values[real]), of_rows[:, real]
-    return Spectrum(roots**2, x @ (of_rows / roots[None]), roots[:, None] * (of_rows.T @ y))
+    roots, of_rows = np.sqrt(values[real])[:, None], of_rows[:, real]
+    rows = roots * of_rows.T
+    return Spectrum(values[real], rows @ y, lambda w: x @ (of_rows @ (w / roots)), lambda: rows)
 
 
 def penalty_by_gcv(spectrum: Spectrum, total: float, units: float) -> tuple[float, float]:

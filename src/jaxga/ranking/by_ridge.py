@@ -9,8 +9,11 @@ import numpy as np
 from jaxga.arrays import on_threads
 from jaxga.models.ridge import PenaltyRule
 from jaxga.ranking.elimination import MOST_INPUTS, Heads, Order, Task, Trial
-from jaxga.ranking.ridge import Inputs, Ridge
+from jaxga.ranking.ridge import Inputs, Ridge, best_penalty, eliminate
 from jaxga.resampling.folds import Fold
+
+_STACKED_CELLS = 1 << 21
+"""Folds are eliminated together as long as their Gram matrices hold no more than this."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,17 @@ class ByRidge:
         def trial(task: Task) -> Trial:
             (entered, penalty, noise), subsets, answers = self._settle(task), [], []
             inputs = self.inputs_of(task.whole, task.starts[1:, :entered])
-            for fold, start in zip(task.folds, task.starts[1:], strict=True):
-                ridge = Ridge(fold, inputs, start[:entered], self.balanced)
-                order = ridge.eliminate(task.kept, task.prices, penalty, noise)
-                subsets.append(heads(np.append(order, start[entered:]), entered))
-                answers.append(np.array([ridge.predict(each, penalty) for each in subsets[-1]]))
+            together = max(_STACKED_CELLS // len(inputs.x) ** 2, 1)
+            for first in range(0, len(task.folds), together):
+                folds, starts = task.folds[first:][:together], task.starts[1 + first :][:together]
+                pairs = zip(folds, starts[:, :entered], strict=True)
+                ridges = [Ridge(fold, inputs, own, self.balanced) for fold, own in pairs]
+                orders = eliminate(ridges, task.kept, task.prices, penalty, noise)
+                for ridge, order in zip(
+                    ridges, np.hstack([orders, starts[:, entered:]]), strict=True
+                ):
+                    subsets.append(heads(order, entered))
+                    answers.append(np.array([ridge.predict(each, penalty) for each in subsets[-1]]))
             return Trial(subsets, answers, entered)
 
         return on_threads(trial, tasks, self.threads)
@@ -44,7 +53,7 @@ class ByRidge:
             entered, penalty, noise = self._settle(task)
             first, rest = np.split(task.starts[0], [entered])
             ridge = Ridge(task.whole, self.inputs_of(task.whole, first), first, self.balanced)
-            return np.append(ridge.eliminate(task.kept, task.prices, penalty, noise), rest)
+            return np.append(eliminate([ridge], task.kept, task.prices, penalty, noise), rest)
 
         return on_threads(order, tasks, self.threads)
 
@@ -55,6 +64,6 @@ class ByRidge:
             inputs = self.inputs_of(task.whole, start[: task.kept.sum() + MOST_INPUTS])
             counts = np.bincount(inputs.feature, minlength=len(start))
             entered = task.entering(np.maximum(counts, 1))
-            ridge = Ridge(task.whole, inputs, start[:entered], self.balanced)
-            self._settled[task] = entered, *ridge.best_penalty(self.penalty_rule)
+            how = start[:entered], self.balanced, self.penalty_rule
+            self._settled[task] = entered, *best_penalty(task.whole, inputs, *how)
         return self._settled[task]

@@ -1,4 +1,4 @@
-"""Backward elimination on one fold, by exact ridge regression.
+"""Backward elimination by exact ridge regression.
 
 Read as a Bayesian model, ridge regression gives the targets a likelihood, the *evidence*. Each
 step drops the feature that the evidence misses least. A feature's worth is its gain in squared
@@ -7,7 +7,7 @@ refitted exactly, so of several copies one stays.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -66,111 +66,115 @@ class Ridge:
     """Of some features, on the training rows of a fold."""
 
     def __init__(self, fold: Fold, inputs: Inputs, features: np.ndarray, balanced: bool) -> None:
-        own = np.flatnonzero(np.isin(inputs.feature, features))
-        own = own[np.argsort(inputs.feature[own], kind="stable")]
-        self.fold, self.feature, self._scale = (
-            fold,
-            inputs.feature[own],
-            fold.output_scale(balanced),
-        )
-        weights = fold.train.weights * (fold.units / fold.train.weights.sum())
-        x, roots = inputs.x[own], np.sqrt(weights)
-        self._x = x.take(fold.train.at, axis=1).astype(np.float64)
-        centre = (self._x @ weights / fold.units)[:, None]
-        self._x -= centre
-        self._x *= roots[None]
-        self._test = x.take(fold.test.at, axis=1) - centre
-        answers = fold.as_numbers(fold.train.target) - fold.mean_answer[None]
-        self._y = answers * self._scale[None] * roots[:, None]
-
-    @cached_property
-    def _gram(self) -> Float[np.ndarray, "inputs inputs"]:
-        return self._x @ self._x.T
-
-    @cached_property
-    def _moments(self) -> Float[np.ndarray, "inputs outputs"]:
-        return self._x @ self._y
-
-    def best_penalty(self, rule: PenaltyRule) -> tuple[float, float]:
-        """With the variance of the noise."""
-        spectrum = spectrum_of(self._x, self._y)
-        return rule(spectrum, (self._y**2).sum(), self.fold.units)
+        self.fold, self._scale = fold, fold.output_scale(balanced)
+        x, y, self._test, self.feature = _centred(fold, inputs, features, balanced)
+        self._gram, self._moments = x @ x.T, x @ y
 
     def predict(self, features: Sequence[int], penalty: float) -> Float[np.ndarray, "rows outputs"]:
         """On the fold's test rows, from these features alone."""
-        own = self._inputs_of(features)
-        weights = np.linalg.solve(self._penalised(own, penalty), self._moments[own])
-        return self._test[own].T @ weights / self._scale[None] + self.fold.mean_answer[None]
+        own, gram, moments = self.equations(features, penalty)
+        said = self._test[own].T @ np.linalg.solve(gram, moments)
+        return said / self._scale[None] + self.fold.mean_answer[None]
 
-    def eliminate(
-        self, kept: np.ndarray, prices: np.ndarray, penalty: float, noise: float
-    ) -> Int[np.ndarray, " entered"]:
-        """The features, with the last to go first. `kept` says of each feature if it must stay."""
-        alive, gone = np.unique(self.feature), list[int]()
-        while not kept[alive].all():
-            own = self._inputs_of(alive)
-            inverse = np.linalg.inv(self._penalised(own, penalty))
-            weights, blocks = inverse @ self._moments[own], _blocks(self.feature[own])
-            left, to_go = np.ones(len(alive), bool), -(-np.count_nonzero(~kept[alive]) // 2)
-            while to_go:
-                worth = _worth(inverse, weights, blocks, left, penalty, noise)
-                # What is clearly of use is weighed against its price. Of the rest, the dear go
-                # first, so that a cheap copy stays. Equal prices leave the order as it is.
-                worth -= _CLEAR * noise
-                worth *= prices[alive] ** -np.sign(worth)
-                (free,) = np.nonzero(left & ~kept[alive])
-                going = free[np.argsort(worth[free], kind="stable")]
-                going = going[: to_go if len(alive) > ONE_BY_ONE else 1]
-                left[going], to_go = False, to_go - len(going)
-                gone += alive[going].tolist()
-                if to_go:
-                    _take_out(inverse, weights, self.feature[own] == gone[-1])
-            alive = alive[left]
-        return np.array([*alive, *gone[::-1]], int)
-
-    def _inputs_of(self, features: Sequence[int] | np.ndarray) -> np.ndarray:
+    def equations(
+        self, features: Sequence[int] | np.ndarray, penalty: float
+    ) -> tuple[np.ndarray, ...]:
+        """These features' inputs, and the two sides of their normal equations."""
         wanted = np.zeros(self.fold.view.encoder.features, bool)
         wanted[np.asarray(features, int)] = True
-        return np.flatnonzero(wanted[self.feature])
-
-    def _penalised(self, inputs: np.ndarray, penalty: float) -> np.ndarray:
-        gram = self._gram[inputs].take(inputs, axis=1)
+        own = np.flatnonzero(wanted[self.feature])
+        gram = self._gram[own].take(own, axis=1)
         gram.flat[:: len(gram) + 1] += penalty
-        return gram
+        return own, gram, self._moments[own]
 
 
-Blocks = list[tuple[np.ndarray, np.ndarray]]
+def best_penalty(
+    fold: Fold, inputs: Inputs, features: np.ndarray, balanced: bool, rule: PenaltyRule
+) -> tuple[float, float]:
+    """With the variance of the noise."""
+    x, y, *_ = _centred(fold, inputs, features, balanced)
+    return rule(spectrum_of(x, y), (y**2).sum(), fold.units)
 
 
-def _blocks(feature: Int[np.ndarray, " inputs"]) -> Blocks:
-    """For each number of inputs: the places of the features that have so many, and their inputs."""
-    _, starts, counts = np.unique(feature, return_index=True, return_counts=True)
-    alike = ((count, np.flatnonzero(counts == count)) for count in np.unique(counts))
-    return [(places, starts[places, None] + np.arange(count)[None]) for count, places in alike]
+def _centred(
+    fold: Fold, inputs: Inputs, features: np.ndarray, balanced: bool
+) -> tuple[np.ndarray, ...]:
+    """The weighted training inputs and targets, the test inputs, and each input's feature."""
+    own = np.flatnonzero(np.isin(inputs.feature, features))
+    own = own[np.argsort(inputs.feature[own], kind="stable")]
+    weights = fold.train.weights * (fold.units / fold.train.weights.sum())
+    every, roots = inputs.x[own], np.sqrt(weights)
+    x = every.take(fold.train.at, axis=1).astype(np.float64)
+    centre = (x @ weights / fold.units)[:, None]
+    x -= centre
+    x *= roots[None]
+    answers = fold.as_numbers(fold.train.target) - fold.mean_answer[None]
+    y = answers * fold.output_scale(balanced)[None] * roots[:, None]
+    return x, y, every.take(fold.test.at, axis=1) - centre, inputs.feature[own]
 
 
-def _worth(
-    inverse: np.ndarray,
-    weights: np.ndarray,
-    blocks: Blocks,
-    left: np.ndarray,
-    penalty: float,
-    noise: float,
-) -> Float[np.ndarray, " features"]:
-    """What the evidence would lose without each feature that is `left`, in squared error."""
-    worth = np.zeros(len(left))
-    for places, inputs in blocks:
-        if (wanted := left[places]).any():
-            own = inputs[wanted]
-            block = inverse[own[:, :, None], own[:, None, :]]
-            gain = np.einsum("fio,fio->f", weights[own], np.linalg.solve(block, weights[own]))
-            worth[places[wanted]] = gain + noise * np.linalg.slogdet(penalty * block)[1]
-    return worth
+def eliminate(
+    ridges: Sequence[Ridge], kept: np.ndarray, prices: np.ndarray, penalty: float, noise: float
+) -> Int[np.ndarray, "ridges entered"]:
+    """For each ridge, its features, with the last to go first. `kept` says which must stay.
+
+    The ridges have equally many features and go in step, which saves many calls on tiny arrays.
+    """
+    alive, gone = np.array([np.unique(ridge.feature) for ridge in ridges]), []
+    each = np.arange(len(ridges))[:, None]
+    while to_go := -(-np.count_nonzero(~kept[alive], axis=1).min() // 2):
+        fits, left = _Fits(ridges, alive, penalty), np.ones(alive.shape, bool)
+        while to_go:
+            # What is clearly of use is weighed against its price. Of the rest, the dear go
+            # first, so that a cheap copy stays. Equal prices leave the order as it is.
+            worth = fits.worth(left, noise) - _CLEAR * noise
+            worth *= prices[alive] ** -np.sign(worth)
+            count = to_go if alive.shape[1] > ONE_BY_ONE else 1
+            going = np.lexsort((worth, kept[alive] | ~left))[:, :count]
+            left[each, going], to_go = False, to_go - count
+            gone.append(alive[each, going])
+            if to_go:
+                fits.take_out(going[:, 0])
+        alive = alive[left].reshape(len(ridges), -1)
+    return np.hstack([*gone, alive[:, ::-1]])[:, ::-1]
 
 
-def _take_out(inverse: np.ndarray, weights: np.ndarray, inputs: np.ndarray) -> None:
-    """Make both what they would be without these inputs."""
-    rows = inverse[inputs]
-    solved = np.linalg.solve(rows[:, inputs], rows)
-    weights -= solved.T @ weights[inputs]
-    inverse -= rows.T @ solved
+class _Fits:
+    """Several ridges, each solved on its own features. A feature is known by its place there."""
+
+    def __init__(self, ridges: Sequence[Ridge], features: np.ndarray, penalty: float) -> None:
+        inputs, grams, moments = zip(
+            *map(Ridge.equations, ridges, features, repeat(penalty)), strict=True
+        )
+        longest, self._penalty = max(map(len, inputs)), penalty
+        self._inverse = np.zeros((len(ridges), longest, longest))
+        self._weights = np.zeros((len(ridges), longest, moments[0].shape[1]))
+        for at, (gram, moment) in enumerate(zip(grams, moments, strict=True)):
+            self._inverse[at, : len(gram), : len(gram)] = inverse = np.linalg.inv(gram)
+            self._weights[at, : len(gram)] = inverse @ moment
+        self._counts = np.array(
+            [np.unique_counts(r.feature[own]).counts for r, own in zip(ridges, inputs, strict=True)]
+        )
+        """Of each feature's inputs."""
+        self._starts = self._counts.cumsum(axis=1) - self._counts
+
+    def worth(self, left: np.ndarray, noise: float) -> Float[np.ndarray, "ridges features"]:
+        """What the evidence would lose without each feature that is `left`, in squared error."""
+        worth = np.zeros(left.shape)
+        for count in np.bincount(self._counts[left]).nonzero()[0]:
+            ridge, place = np.nonzero(left & (self._counts == count))
+            inputs = self._starts[ridge, place, None] + np.arange(count)[None]
+            block = self._inverse[ridge[:, None, None], inputs[:, :, None], inputs[:, None, :]]
+            weights = self._weights[ridge[:, None], inputs]
+            gain = np.einsum("fio,fio->f", weights, np.linalg.solve(block, weights))
+            worth[ridge, place] = gain + noise * np.linalg.slogdet(self._penalty * block)[1]
+        return worth
+
+    def take_out(self, places: Int[np.ndarray, " ridges"]) -> None:
+        """Make each fit what it would be without this feature."""
+        for at, place in enumerate(places.tolist()):
+            inverse, weights, start = self._inverse[at], self._weights[at], self._starts[at, place]
+            own = slice(start, start + self._counts[at, place])
+            solved = np.linalg.inv(inverse[own, own]) @ inverse[own]
+            weights -= solved.T @ weights[own]
+            inverse -= inverse[own].T @ solved

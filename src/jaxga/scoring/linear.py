@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from jaxga.arrays import single_threaded
+from jaxga.arrays import side_by_side, single_threaded
 from jaxga.engine.devices import processor
 from jaxga.engine.jobs import Finished, Jobs, Method
 from jaxga.engine.readouts import TestOutputs
@@ -15,6 +15,7 @@ from jaxga.models.linear import as_network, fit_linear
 from jaxga.models.network.fitted import FittedNetwork
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.metrics import Metric, Outputs
+from jaxga.subsets import sizes_of
 
 _JOBS_AT_A_TIME = 64
 """Between which they are stored and shown."""
@@ -84,10 +85,16 @@ class _LinearRunner:
         """Nothing compiles."""
 
     def run(self, jobs: Jobs) -> Iterator[Finished]:
-        for index in np.unique(jobs.fold).tolist():
-            own = np.flatnonzero(jobs.fold == index)
-            for some in np.split(own, range(_JOBS_AT_A_TIME, len(own), _JOBS_AT_A_TIME)):
-                with single_threaded():
-                    fold, subsets = self.folds[index], jobs.subsets[some]
-                    results = [self.model.result(fold, row[row >= 0]) for row in subsets]
-                yield Finished(some, np.array(results))
+        def result(at: int) -> np.ndarray:
+            row = jobs.subsets[at]
+            return self.model.result(self.folds[jobs.fold[at]], row[row >= 0])
+
+        # The largest come together, so that they can share the cores.
+        cells = sizes_of(jobs.subsets) * max(len(fold.train.at) for fold in self.folds)
+        order = np.argsort(-cells, kind="stable")
+        for some in np.split(order, range(_JOBS_AT_A_TIME, len(order), _JOBS_AT_A_TIME)):
+            with single_threaded():
+                results = side_by_side(result, some.tolist(), int(cells[some].max(initial=0)))
+            for fold in np.unique(jobs.fold[some]):
+                (own,) = np.nonzero(jobs.fold[some] == fold)
+                yield Finished(some[own], np.array([results[at] for at in own]))

@@ -24,6 +24,10 @@ MOST_INPUTS = 256
 MOST_HIDDEN_LAYERS = 4
 MOST_WEIGHTS = 10_240
 """After padding. The weights, their gradients and Adam's state all live in registers."""
+MOST_OUTPUTS = 64
+"""With more, the assembler runs out of registers and spills 5 kB a thread."""
+MOST_SHARED_BYTES = 40 * 1024
+"""For the weights and two tiles of inputs in float32, out of the 48 kB that a block may have."""
 WEIGHT_RANGE = 1024.0
 """Half precision holds a row's error if its weight is within this factor of the mean."""
 _WEIGHTS_FOR_ONE_WARP = 2048
@@ -41,8 +45,9 @@ def _weights(sizes: tuple[int, ...]) -> int:
 
 def handles(sizes: tuple[int, ...], half: bool) -> bool:
     """Whether the network fits on chip. XLA trains the others."""
-    shallow = 1 <= len(sizes) - 2 <= MOST_HIDDEN_LAYERS
-    return shallow and sizes[0] <= MOST_INPUTS and _weights(sizes) <= MOST_WEIGHTS
+    shallow, weights = 1 <= len(sizes) - 2 <= MOST_HIDDEN_LAYERS, _weights(sizes)
+    small = sizes[0] <= MOST_INPUTS and sizes[-1] <= MOST_OUTPUTS and weights <= MOST_WEIGHTS
+    return shallow and small and (half or 4 * (weights + 32 * sizes[0]) <= MOST_SHARED_BYTES)
 
 
 def suits_half(fold: Fold, balanced: bool) -> bool:
