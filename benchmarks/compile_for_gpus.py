@@ -1,6 +1,7 @@
 """Compile a default run's programs with XLA's own GPU compiler, with no card.
 
-    pip install . "jax[cuda12]" && python benchmarks/compile_for_gpus.py [TABLE]
+    pip install . jax-cuda12-plugin nvidia-cuda-nvcc-cu12
+    python benchmarks/compile_for_gpus.py [TABLE]
 
 The run is made on the CPU, against a stand-in for each card, to learn which programs it needs.
 The kernel itself is Triton's to compile, which the tests do.
