@@ -2,11 +2,11 @@
 
 import json
 import shutil
+from importlib import metadata
 from pathlib import Path
 
-import flax
+import jax
 import numpy as np
-import optax
 import pytest
 
 import jaxga
@@ -34,8 +34,8 @@ def test_a_metric_in_the_chunk_equals_scikit_learns_scorer_on_the_host(planted, 
 @pytest.mark.parametrize(
     ("where", "name", "value"),
     [
-        (optax, "__version__", "9"),
-        (flax, "__version__", "9"),
+        (metadata, "version", lambda name: "9"),
+        (jax, "__version__", "9"),
         (np, "show_config", lambda mode: {"SIMD Extensions": "others"}),
     ],
 )

@@ -93,4 +93,4 @@ def weight_decay(schedule: Schedule, job: Chunk) -> Float[Array, "*jobs"]:
 def padded_width(inputs: int, features: int = 0) -> int:
     """A power of two, or the table's own number of `features` if that is given and near."""
     width = power_of(2, inputs, NARROWEST)
-    return features if inputs <= features <= 1.5 * width else width
+    return features if max(inputs, 1) <= features <= 1.5 * width else width
