@@ -2,12 +2,13 @@
 
     python benchmarks/features.py [--only WORD ...]
 
-Every run is a new process with an empty compilation cache. "x10" rows have ten times the usual
-rows, columns, population or generations of the first row.
+Every run is a new process. Its cache of compiled programs is what two runs on other tables left.
+"x10" rows have ten times the usual rows, columns, population or generations of the first row.
 """
 
 import argparse
 import json
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -132,7 +133,7 @@ def split(run: Run) -> dict[str, float]:
     assert run.status == 0
     seconds = json.loads(run.output)["seconds"]
     known = {phase: seconds.get(phase, 0.0) for phase in PHASES}
-    known["search"] += seconds.get("preparing", 0.0) + seconds.get("ranking", 0.0)
+    known["search"] += sum(seconds.get(p, 0.0) for p in ("preparing", "eliminating", "ranking"))
     return {"total": run.seconds, "start-up, writing": run.seconds - sum(known.values())} | known
 
 
@@ -145,13 +146,20 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         costs = Path(scratch, "costs.csv")
         costs.write_text("column,cost\n" + "".join(f"f{n},{n}\n" for n in range(USUAL.columns)))
+        for earlier in (Table(300, 12), Table(700, 70)):
+            jaxga_command("evolve", earlier.save(Path(scratch)), XDG_CACHE_HOME=f"{scratch}/cache")
+
+        def cache() -> dict[str, str]:
+            copy = shutil.copytree(Path(scratch, "cache"), Path(tempfile.mkdtemp(dir=scratch), "c"))
+            return {"XDG_CACHE_HOME": str(copy)}
+
         for name, table, line, expression in CASES:
             if not any(word in f"{name} {table}" for word in wanted):
                 continue
-            path, cache = table.save(Path(scratch)), tempfile.mkdtemp(dir=scratch)
+            path = table.save(Path(scratch))
             words = line.format(out=(out := Path(scratch, "out")), costs=costs).split()
             if name == "predict":
-                run = jaxga_command(*words, path, XDG_CACHE_HOME=cache)
+                run = jaxga_command(*words, path, **cache())
                 assert run.output.count(b"\n") >= table.rows
                 rows.append(
                     {
@@ -163,11 +171,13 @@ def main() -> None:
                 )
                 rows[-1]["from Python"] = python("-c", PREDICT, path, out).seconds
                 continue
-            run = jaxga_command(*words, path, "--json", XDG_CACHE_HOME=cache)
+            run = jaxga_command(*words, path, "--json", **cache())
             row = {"what": name, "table": str(table), **split(run), "MB": round(run.megabytes)}
             row["training share"] = row["training"] / sum(row[phase] for phase in PHASES)
             if expression:
-                row["from Python"] = split(python("-c", SCRIPT.format(expression), path))["total"]
+                row["from Python"] = split(
+                    python("-c", SCRIPT.format(expression), path, **cache())
+                )["total"]
             if name == "correlation":
                 row["pandas"] = python("-c", PANDAS, path).seconds
             rows.append(row)

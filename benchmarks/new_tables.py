@@ -9,14 +9,12 @@ LightGBM. SOURCE is the `src` folder of another version of jaxga, which does the
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import pandas as pd
+from processes import Run, jaxga_command, python
 
 COMMANDS = (
     "College HMDA Hitters attrition credit_data bdims "
@@ -36,36 +34,24 @@ def write_table(name: str, folder: Path) -> Path:
     return path
 
 
-def run(arguments: list[str], environment: dict[str, str]) -> tuple[dict, float, float]:
-    """A process's JSON, its seconds, and its peak memory in MB."""
-    began = time.perf_counter()
-    with tempfile.TemporaryFile() as errors:
-        child = subprocess.Popen(
-            [sys.executable, *arguments], env=environment, stdout=subprocess.PIPE, stderr=errors
-        )
-        printed = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            errors.seek(0)
-            sys.exit(errors.read().decode())
-    return json.loads(printed), time.perf_counter() - began, usage.ru_maxrss / 1024
+def checked(run: Run) -> dict:
+    assert not run.status
+    return json.loads(run.output)
 
 
 def time_command(name: str, folder: Path, environment: dict[str, str]) -> dict:
     table, target = write_table(name, folder), ARENA.target[name]
-    line = ["-m", "jaxga", "evolve", str(table), "--target", target, "--json"]
-    result, seconds, memory = run(line, environment)
-    phases = result["seconds"]
-    return {"seconds": seconds, "MB": memory, "compiling": 0.0} | phases
+    run = jaxga_command("evolve", table, "--target", target, "--json", **environment)
+    return {"seconds": run.seconds, "MB": run.megabytes, "compiling": 0} | checked(run)["seconds"]
 
 
 def time_fit(name: str, folder: Path, environment: dict[str, str]) -> dict:
-    found, _, memory = run([__file__, "--one-fit", name], environment)
-    return found | {"MB": memory}
+    run = python(__file__, "--one-fit", name, **environment)
+    return checked(run) | {"MB": run.megabytes}
 
 
 def one_fit(name: str) -> None:
-    """In this process, imports aside. Each side may use every core."""
+    """In this process, imports aside. LightGBM takes one core, as in the arena."""
     import arena
     import judges
 
@@ -84,18 +70,16 @@ def one_fit(name: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", default=["commands", "fit"])
-    parser.add_argument("--beside", type=Path)
+    parser.add_argument("--beside")
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--one-fit", help=argparse.SUPPRESS)
     asked = parser.parse_args()
     if asked.one_fit:
         return one_fit(asked.one_fit)
     with tempfile.TemporaryDirectory() as scratch:
-        clean = {name: value for name, value in os.environ.items() if "_CACHE" not in name}
-        sides = {"this": clean | {"XDG_CACHE_HOME": f"{scratch}/this"}}
+        sides = {"this": {"XDG_CACHE_HOME": f"{scratch}/this"}}
         if asked.beside:
-            path = os.pathsep.join([str(asked.beside), clean.get("PYTHONPATH", "")])
-            sides["beside"] = clean | {"XDG_CACHE_HOME": f"{scratch}/beside", "PYTHONPATH": path}
+            sides["beside"] = {"XDG_CACHE_HOME": f"{scratch}/beside", "PYTHONPATH": asked.beside}
         for section in asked.sections:
             names, measure = (COMMANDS, time_command) if section == "commands" else (FITS, time_fit)
             lines = {

@@ -27,6 +27,7 @@ def card(name: str, answer: Callable[..., Any]) -> Iterator[None]:
     with (
         patch.object(setup, "find_devices", lambda count: devices),
         patch.object(family, "_kernel_is_installed", lambda: True),
+        patch.object(family.Networks, "versions", ()),
         patch.object(Engine, "compile", lambda _, shape, device: lambda *a: answer(shape, *a)),
     ):
         yield

@@ -175,19 +175,63 @@ def test_a_population_predicts_the_users_labels(planted):
 
 @pytest.mark.parametrize("module", [Normalised(), Layers(8, dropout=0.1)], ids=["linen", "nnx"])
 def test_a_module_with_batch_norm_selects(planted, module):
-    """The training rows lack a level, and so have fewer inputs than the NNX module takes."""
+    """Some folds lack a level, and must still give the NNX module all its inputs."""
     X, y = planted(rows=200)
     frame = pd.DataFrame(X).add_prefix("x").assign(site=["c"] + ["a", "b"] * 99 + ["a"])
-    selector = GeneticSelector(module, max_features=2, refit=True).fit(frame[1:], y[1:])
+    selector = GeneticSelector(module, max_features=2, refit=True).fit(frame, y)
     assert selector.result_.selected == ["x0", "x1"]
     assert selector.score(frame, y) > 0.9
+
+
+def test_a_level_that_the_training_rows_lack_keeps_its_place(planted):
+    X, y = planted()
+    frame = pd.DataFrame({"site": ["b", *"acd" * 49, "a", "c"], "first": X[:, 0]})
+    trained = PopulationTrainer(module := nnx.Linear(5, 2, rngs=nnx.Rngs(0))).train(
+        frame, y, test=[0]
+    )
+    assert trained.columns.tolist() == [0, 0, 0, 0, 1]
+    module.use_bias, module.bias = False, None  # The trained population has a copy.
+    expected = jax.nn.softmax(trained.outputs)
+    np.testing.assert_allclose(trained.predict_proba(frame[:1]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("given", [None, False])
+def test_the_layers_of_a_sequence_follow_the_mode(planted, given):
+    class Sowing(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            self.sow("losses", "size", x.mean())
+            return x
+
+    layers = nn.Dense(8), nn.BatchNorm(given), nn.relu, nn.Dropout(0.2, deterministic=given)
+    X, y = planted()
+    trained = PopulationTrainer(nn.Sequential([*layers, Sowing(), nn.Dense(2)])).train(X, y)
+    assert np.abs(trained.variables["batch_stats"]["layers_1"]["var"] - 1).min() > 0.01
+    np.testing.assert_allclose(trained.predict_proba(X[:3]), trained.predict_proba(X)[:, :3], 1e-5)
+    assert (trained.predict(X) == y).mean() > 0.9
+
+
+def test_modules_that_differ_only_on_large_batches_share_no_program(planted):
+    class Centred(nn.Module):
+        rows: int
+
+        @nn.compact
+        def __call__(self, x):
+            x = x.reshape(-1, min(self.rows, len(x)), x.shape[1])
+            return nn.Dense(2)((x - x.mean(axis=1, keepdims=True)).reshape(-1, x.shape[2]))
+
+    small, large = (
+        PopulationTrainer(Centred(n)).train(*planted(), test=range(9)) for n in (32, 64)
+    )
+    assert np.abs(small.outputs - large.outputs).max() > 0.01
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ({"module": Layers}, "takes a flax module"),
+        ({"module": Layers}, "a flax module's instance"),
         ({"module": Layers(3)}, r"cannot be trained on \(rows, 5\) inputs"),
+        ({"module": Layers(9)}, r"cannot be trained on \(rows, 5\) inputs"),
         ({"optimizer": optax.sgd(1)}, "are for a flax module"),
     ],
 )

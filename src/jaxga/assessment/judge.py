@@ -15,7 +15,10 @@ from jaxga.scoring.evaluator import Evaluator, ScoringModel
 from jaxga.scoring.metrics import Outputs
 from jaxga.scoring.pooling import perfect_score
 from jaxga.search.space import Features
-from jaxga.subsets import subsets_of
+from jaxga.subsets import size_grid, subsets_of
+
+_USUAL_INPUTS = 128
+"""The curve nearly always has subsets of each width up to this."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,8 @@ class Judge:
         self.model, self.metric, self.plan, self.seed = model, model.metric, plan, seed
         self._predicting = model.predicting
         self._own = evaluator.on(self._predicting, plan.folds, 8 * len(plan.folds))
-        self._own.runner.expect([len(plan.folds[0].view.encoder.column)])
+        inputs = len(plan.folds[0].view.encoder.column)
+        self._own.runner.expect([*size_grid(1, min(inputs, _USUAL_INPUTS)), inputs])
         self._linear = linear and evaluator.on(linear.predicting, plan.folds, 1)
 
     @cached_property

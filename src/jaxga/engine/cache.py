@@ -82,6 +82,8 @@ def _save(path: Path, program: jax.stages.Compiled) -> None:
         Path(scratch, "draft").write_bytes(content)
         Path(scratch, "draft").replace(path)
     total = 0
-    for each in sorted(path.parent.iterdir(), key=os.path.getmtime, reverse=True):
+    for each in sorted(
+        filter(Path.is_file, path.parent.iterdir()), key=os.path.getmtime, reverse=True
+    ):
         if (total := total + each.stat().st_size) > MOST_BYTES:
             each.unlink()

@@ -18,8 +18,8 @@ from jaxga.resampling.folds import Fold, fingerprint
 
 _CALL_PRODUCTS = 2e9
 """A tenth of a second on a core: progress, Ctrl-C and the checkpoint wait for a call to end."""
-_FEWEST_BATCHES = 4
-"""That a kernel's operands have room for."""
+_OPERAND_ROWS = 1024
+"""A kernel's operands have room for this many training rows, or for a power of 4 times it."""
 
 
 class _Group(NamedTuple):
@@ -76,9 +76,14 @@ class ChunkRunner:
         return {shape.learner.method for shape in self._shapes_of(jobs)}
 
     def expect(self, inputs: Sequence[int]) -> None:
-        for count in sorted({min(count, self._feeder.most_inputs) for count in inputs}):
-            for group in range(len(self._groups)):
-                self.engine.expected += self._with_reduction(self._shape(group, count))
+        """The latest hint is of the next stage, so its programs come first."""
+        counts = dict.fromkeys(min(count, self._feeder.most_inputs) for count in inputs)
+        shapes = [
+            self._shape(group, count) for count in counts for group in range(len(self._groups))
+        ]
+        self.engine.expected[:0] = [
+            each for shape in shapes for each in self._with_reduction(shape)
+        ]
 
     def prepare(self, jobs: Jobs) -> None:
         """Only a kernel can fail. Other programs go on compiling while the first chunks run."""
@@ -144,18 +149,14 @@ class ChunkRunner:
             for learner in self.family.learners(self.folds[fold], inputs)
             if not (isinstance(learner, Launched) and learner in self.engine.refused)
         )
-        in_batch = learner.outputs * learner.rows
+        in_batch, most_batches = learner.outputs * learner.rows, 0
         most_tested = power_of(4, tested, -(-devices.tuning.output_cells // in_batch))
-        most_batches = 0
         if isinstance(learner, Launched):
-            most_batches = power_of(4, schedule.batches * learner.rows, _FEWEST_BATCHES * 256)
-            most_batches = max(most_batches // learner.rows, schedule.batches)
-        each = learner.memory + 4 * most_tested * in_batch
-        each += 2 * most_batches * learner.rows * (learner.width + 4)
-        chunk, lines = (
-            devices.chunk(learner, each, self.expected),
-            self._feeder.pool_lines(fold, learner.width),
-        )
+            most_batches = power_of(4, schedule.batches, max(_OPERAND_ROWS // learner.rows, 1))
+        operands = 2 * most_batches * learner.rows * (learner.width + 4)
+        bytes_each = learner.memory + operands + 4 * most_tested * in_batch
+        chunk = devices.chunk(learner, bytes_each, self.expected)
+        lines = self._feeder.pool_lines(fold, learner.width)
         return Shape(learner, chunk, lines, most_tested, most_batches, self.family.versions)
 
     def _route(self, jobs: Jobs) -> Int[np.ndarray, " jobs"]:

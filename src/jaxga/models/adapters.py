@@ -3,16 +3,23 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import flax.linen as nn
 import jax
-import numpy as np
+from flax.traverse_util import flatten_dict
 from jaxtyping import Array, Float
 
 Variables = dict[str, Any]
 
-_MODES = {"train": True, "training": True, "is_training": True, "deterministic": False}
+_MODES = {
+    "train": True,
+    "training": True,
+    "is_training": True,
+    "deterministic": False,
+    "use_running_average": False,
+}
 """Names by which modules tell training from predicting, each with its value in training."""
 _BRIEF_MOMENTUM = 0.9
 """At flax's usual 0.99, BatchNorm's running averages still hold a third of their start after 100
@@ -24,7 +31,9 @@ def adapted(module: Any, *, brief: bool = False, reshuffle: bool = False) -> "Li
     momentum = _BRIEF_MOMENTUM if brief else 1.0
     if isinstance(module, nn.Module):
         return Linen(module, momentum)
-    return Nnx(module, momentum, reshuffle)
+    from flax import nnx
+
+    return Nnx(nnx.clone(module), momentum, reshuffle)
 
 
 def _modes(train: bool) -> dict[str, Any]:
@@ -42,25 +51,41 @@ class Linen:
     module: nn.Module
     most_momentum: float
 
-    def widths(self, inputs: int) -> list[int]:
-        """The numbers of inputs that it may have been written for. Linen takes what it gets."""
-        return [inputs]
-
     def init(self, seed: Array, key: Array, x: Float[Array, "rows inputs"]) -> Variables:
+        """Without what the module only `sow`s, which would grow at every step."""
         module, modes = self._in_mode(train=True)
-        return dict(module.init({"params": key, "dropout": key}, x, **modes))
+        with nn.intercept_methods(partial(self._call_layer, True)):
+            variables = module.init({"params": key, "dropout": key}, x, **modes)
+        return {
+            name: own
+            for name, own in variables.items()
+            if name == "params" or tuple not in map(type, flatten_dict(own).values())
+        }
 
     def apply(
         self, variables: Variables, x: Array, train: bool, rngs: Any = None, mutable: Sequence = ()
     ) -> tuple[Any, Variables]:
         module, modes = self._in_mode(train)
-        with nn.intercept_methods(self._keeping_up if train else _without_dropout):
+        with nn.intercept_methods(partial(self._call_layer, train)):
             outputs, state = module.apply(variables, x, rngs=rngs, mutable=[*mutable], **modes)
-        return outputs, dict(state)
+        before = {name: variables[name] for name in state}
+        return outputs, jax.tree.map(lambda new, old: new.astype(old.dtype), dict(state), before)
 
-    def _keeping_up(self, method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
-        if isinstance(layer := context.module, nn.BatchNorm):  # `apply` works on a copy.
-            object.__setattr__(layer, "momentum", min(layer.momentum, self.most_momentum))
+    def _call_layer(
+        self, train: bool, method: Callable[..., Any], args: Any, kwargs: Any, context: Any
+    ) -> Any:
+        """Dropout and BatchNorm follow the mode, even inside a module that cannot tell them, such
+        as `nn.Sequential`. One that the module turns off stays off. The layer is a bound copy."""
+        layer = context.module
+        if isinstance(layer, nn.Dropout | nn.BatchNorm) and context.method_name == "__call__":
+            name = "deterministic" if isinstance(layer, nn.Dropout) else "use_running_average"
+            given = inspect.signature(type(layer).__call__).bind(layer, *args, **kwargs).arguments
+            off = given.pop(name, None)
+            off = getattr(layer, name) if off is None else off
+            object.__setattr__(layer, name, bool(off) or not train)
+            if isinstance(layer, nn.BatchNorm):
+                object.__setattr__(layer, "momentum", min(layer.momentum, self.most_momentum))
+            args, kwargs = (), dict([*given.items()][1:])
         return method(*args, **kwargs)
 
     def _in_mode(self, train: bool) -> tuple[nn.Module, dict[str, Any]]:
@@ -70,25 +95,14 @@ class Linen:
         return self.module.clone(**own), taken
 
 
-def _without_dropout(method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
-    if isinstance(context.module, nn.Dropout) and context.method_name == "__call__":
-        return args[0] if args else kwargs["inputs"]
-    return method(*args, **kwargs)
-
-
 @dataclass(frozen=True)
 class Nnx:
-    """The module already has weights, which every network starts from. It is never changed."""
+    """The module already has weights, which every network starts from."""
 
     module: Any
     most_momentum: float
     reshuffle: bool
     """Whether a seed other than 0 shuffles each array of those weights, for a start of its own."""
-
-    def widths(self, inputs: int) -> list[int]:
-        """A fold may lack a rare level, so a module made for the whole table may be wider."""
-        lengths = {n for array in jax.tree.leaves(self._parts()[1]) for n in np.shape(array)}
-        return [inputs, *sorted(length for length in lengths if length > inputs)]
 
     def init(self, seed: Array, key: Array, x: Float[Array, "rows inputs"]) -> Variables:
         def shuffled(key: Array, weights: Array) -> Array:

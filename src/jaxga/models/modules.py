@@ -141,7 +141,7 @@ class Modules:
     versions: ClassVar[tuple[str, ...]] = flax.__version__, optax.__version__
     identity: str = field(default="", init=False)
     """A digest of the traced training, so that an edit of any code that it calls is seen."""
-    _examined: dict[int, ModuleLearner] = field(default_factory=dict, init=False)
+    _examined: dict[tuple[int, ...], ModuleLearner] = field(default_factory=dict, init=False)
 
     @property
     def balanced(self) -> bool:
@@ -157,26 +157,26 @@ class Modules:
     def learner(self, fold: Fold) -> ModuleLearner:
         """A module with state gets no padding rows, since they would enter it. Its batches are
         equal, which leaves out fewer rows than there are batches."""
-        if (inputs := len(fold.view.encoder.column)) not in self._examined:
-            self._examined[inputs] = self._examine(inputs, len(fold.classes or [0]))
-        learner, rows = self._examined[inputs], batch_rows(self.settings, fold.capacity)
-        if learner.shapes.keys() - {"params"}:
-            rows = min(len(fold.train.at) // self.schedule(fold).batches, rows)
-        return replace(learner, rows=rows)
+        sizes = len(fold.view.encoder.column), len(fold.classes or [0])
+        learner = self._learner(*sizes, batch_rows(self.settings, fold.capacity))
+        if learner.shapes.keys() == {"params"}:
+            return learner
+        rows = len(fold.train.at) // self.schedule(fold).batches
+        return self._learner(*sizes, min(rows, learner.rows))
 
-    def _examine(self, inputs: int, outputs: int) -> ModuleLearner:
-        errors = []
-        for width in self.module.widths(inputs):
+    def _learner(self, width: int, outputs: int, rows: int) -> ModuleLearner:
+        if (sizes := (width, outputs, rows)) not in self._examined:
             try:
-                return self._traced(ModuleLearner(width, outputs, 32, "", self, None))
+                self._examined[sizes] = self._traced(ModuleLearner(*sizes, "", self, None))
             except JaxgaError:
                 raise
             except Exception as error:
-                errors.append(error)
-        cause = " ".join(f"{type(errors[0]).__name__}: {errors[0]}".split())[:400]
-        raise JaxgaError(
-            f"The module, optimizer or loss cannot be trained on (rows, {inputs}) inputs. {cause}"
-        ) from errors[0]
+                cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
+                raise JaxgaError(
+                    f"The module, optimizer or loss cannot be trained on (rows, {width}) inputs. "
+                    f"{cause}"
+                ) from error
+        return self._examined[sizes]
 
     def _traced(self, learner: ModuleLearner) -> ModuleLearner:
         chunk, pool = Chunk.empty(1, learner.width), np.zeros((2, learner.rows), np.float32)

@@ -50,7 +50,9 @@ class ByNetworks:
     seed: int
 
     def trials(self, tasks: Sequence[Task], heads: Heads) -> list[Trial]:
-        evaluation = self._evaluation(tasks)
+        evaluation, first = self._evaluation(tasks), tasks[0]
+        inputs = np.diff(first.whole.view.encoder.starts)[first.starts[0, : _entering(first)]].sum()
+        evaluation.runner.expect(size_grid(1, int(inputs))[::-1])
         orders = self._eliminate(evaluation, tasks, jointly=False)
         subsets = [
             [heads(order, _entering(task)) for order in own]

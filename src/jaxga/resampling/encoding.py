@@ -103,6 +103,7 @@ def fit_encoder(
     whiten: bool = False,
     gaps: bool = False,
     reshape: bool = False,
+    every_level: bool = False,
 ) -> Encoder:
     """Learn levels, means and spreads from `rows`.
 
@@ -111,9 +112,10 @@ def fit_encoder(
     which makes them an orthonormal basis for measuring correlation, and sets no fences.
     With `gaps`, a column's empty cells get an input too, since their being empty may say something.
     With `reshape`, long tails are drawn in, and numbers that are codes get an input for each.
+    With `every_level`, a level that `rows` lack keeps its place, as an input that is always zero.
     """
     shapes = find_shapes(dataset, rows) if reshape and scale else Shapes({}, {})
-    column, level, form = _inputs(dataset, rows, gaps, shapes)
+    column, level, form = _inputs(dataset, rows, gaps, shapes, every_level)
     weights = dataset.row_weights[rows] / dataset.row_weights[rows].sum()
     mean, spread = np.zeros((2, len(column)))
     fences = np.tile([[-np.inf], [np.inf]], len(column))
@@ -124,7 +126,7 @@ def fit_encoder(
             _pull_in(block, fences[:, part])
         mean[part], spread[part] = _moments(block, weights)
     indicator = (np.bincount(column, level >= 0)[column] > 1) & (level >= 0)
-    spread[indicator] = np.sqrt(mean[indicator]) if whiten else 1.0
+    spread[indicator] = np.sqrt(mean[indicator]) if whiten else mean[indicator] > 0
     factor = np.divide(1.0, spread, out=np.zeros_like(spread), where=spread > 0)
     starts = np.searchsorted(
         dataset.feature_of_column[column], np.arange(dataset.feature_count + 1)
@@ -133,7 +135,7 @@ def fit_encoder(
 
 
 def _inputs(
-    dataset: Dataset, rows: np.ndarray, gaps: bool, shapes: Shapes
+    dataset: Dataset, rows: np.ndarray, gaps: bool, shapes: Shapes, every_level: bool
 ) -> tuple[np.ndarray, ...]:
     """Each input's column, level and form, in the order of the features."""
     inputs: list[tuple[int, int, float, float]] = []
@@ -141,7 +143,7 @@ def _inputs(
     for column in np.argsort(dataset.feature_of_column, kind="stable").tolist():
         if holed[column] and np.isnan(dataset.values[column, rows]).sum() >= _FEWEST_GAPS:
             inputs.append((column, GAP, 0, 0))
-        if dataset.levels[column] is None:
+        if (levels := dataset.levels[column]) is None:
             if bend := shapes.tails.get(column):
                 inputs.append((column, BENT, *bend))
             # A quantity may well follow the column all the way out into its tail.
@@ -151,6 +153,8 @@ def _inputs(
             continue
         codes = dataset.values[column, rows]
         seen, counts = np.unique(codes[~np.isnan(codes)].astype(int), return_counts=True)
+        if every_level:
+            seen, counts = np.arange(len(levels)), np.bincount(seen, counts, len(levels))
         kept = np.sort(seen[np.argsort(-counts, kind="stable")[:MAX_LEVELS]]).tolist() or [0]
         inputs += [(column, level, level, 0) for level in (kept if len(kept) > 2 else kept[-1:])]
     table = np.array(inputs, float).T

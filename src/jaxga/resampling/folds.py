@@ -59,11 +59,14 @@ def make_view(
     scale: bool = True,
     gaps: bool = False,
     reshape: bool = False,
+    every_level: bool = False,
     dtype: DTypeLike = np.float32,
 ) -> View:
     """Encode the rows `learn_from` and `also`, learning from the first alone."""
     rows = np.unique(learn_from if also is None else np.concatenate([learn_from, also]))
-    encoder = fit_encoder(dataset, learn_from, scale=scale, gaps=gaps, reshape=reshape)
+    encoder = fit_encoder(
+        dataset, learn_from, scale=scale, gaps=gaps, reshape=reshape, every_level=every_level
+    )
     return View(encoder, rows, encoder.transform(dataset.values, rows, dtype), dataset.source)
 
 

@@ -52,6 +52,8 @@ class Resampler:
     """Whether a column with empty cells gets an input that marks them."""
     reshape: bool = False
     """Whether long tails are drawn in, and numbers that are codes get an input for each."""
+    every_level: bool = False
+    """Whether every fold has the same inputs in the same places, whichever levels it lacks."""
 
     def view(self, dataset: Dataset, learn_from: Rows, also: Rows | None = None) -> View:
         return make_view(
@@ -61,6 +63,7 @@ class Resampler:
             scale=self.scale,
             gaps=self.gaps,
             reshape=self.reshape,
+            every_level=self.every_level,
             dtype=self.dtype,
         )
 

@@ -73,7 +73,7 @@ class Trained:
         for start in range(0, values.shape[1], _ROWS):
             rows = np.arange(values.shape[1])[start : start + _ROWS]
             x = np.zeros((_ROWS, width), np.float32)
-            x[: len(rows), : len(self.columns)] = self._encoder.transform(values, rows)[:-1].T
+            x[: len(rows)] = self._encoder.transform(values, rows)[:-1].T
             outputs[..., rows] = np.asarray(self._forward(population, x))[..., : len(rows)]
         return outputs * spread + centre
 

@@ -52,7 +52,9 @@ class PopulationTrainer:
         if isinstance(module, NetworkSettings) and settings is None:
             module, settings = None, module
         if module is not None and not is_module(module):
-            raise JaxgaError(f"PopulationTrainer takes a flax module or settings, not {module!r}.")
+            raise JaxgaError(
+                f"PopulationTrainer takes settings or a flax module's instance, not {module!r}."
+            )
         if module is None and (optimizer or loss):
             raise JaxgaError("optimizer and loss are for a flax module, and there is none.")
         self.module, self.settings, self.n_jobs = module, settings or NetworkSettings(), n_jobs
@@ -86,27 +88,28 @@ class PopulationTrainer:
         try:
             jobs = Jobs.of(subsets, 0, np.asarray(seeds, np.uint32))
             test = np.arange(dataset.rows)[np.asarray(test, None if len(test) else int)]
-        except (ValueError, IndexError, OverflowError) as error:
+        except (ValueError, TypeError, IndexError, OverflowError) as error:
             raise JaxgaError(f"masks, seeds or test do not fit each other or X: {error}") from None
         split = Split(np.setdiff1d(dataset.usable_rows, test), test)
         if not len(split.train) or not len(jobs):
             raise JaxgaError("There is nothing to train: no row outside test, or no mask or seed.")
-        (fold,) = Resampler(gaps=self.module is None).folds(dataset, [split])
-        train, encoder = self._built_in if self.module is None else self._own, fold.view.encoder
-        module, width, variables, outputs = train(fold, jobs)
-        chosen = to_masks(encoder.inputs_of(jobs.subsets), width)
+        own = self.module is not None
+        (fold,) = Resampler(gaps=not own, every_level=own).folds(dataset, [split])
+        train, encoder = self._own if own else self._built_in, fold.view.encoder
+        module, variables, outputs = train(fold, jobs)
+        chosen = to_masks(encoder.inputs_of(jobs.subsets), len(encoder.column))
         like = rowless(dataset.names, dataset.levels, dataset.classes)
         return Trained(variables, chosen, outputs, module, like, encoder, fold.target_scale)
 
-    def _own(self, fold: Fold, jobs: Jobs) -> tuple[Any, int, Variables, np.ndarray]:
+    def _own(self, fold: Fold, jobs: Jobs) -> tuple[Any, Variables, np.ndarray]:
         module = adapted(self.module, brief=self.settings.epochs is None, reshuffle=True)
         family = Modules(module, self.optimizer, self.loss, self.settings)
         positions, values = zip(*self._run(family, Parameters(), fold, jobs), strict=True)
         flat, learner = np.vstack(values)[np.argsort(np.hstack(positions))], family.learner(fold)
         outputs = TestOutputs.read(flat[:, learner.size :], fold).mT
-        return module, learner.width, learner.variables(flat), outputs
+        return module, learner.variables(flat), outputs
 
-    def _built_in(self, fold: Fold, jobs: Jobs) -> tuple[Any, int, Variables, np.ndarray]:
+    def _built_in(self, fold: Fold, jobs: Jobs) -> tuple[Any, Variables, np.ndarray]:
         settings, encoder = (
             replace(self.settings, hidden=tuple(self.settings.hidden)),
             fold.view.encoder,
@@ -127,7 +130,7 @@ class PopulationTrainer:
                 biases[layer][done] = bias[..., 0]
         layers = enumerate(zip([kernels[0][:, :-1], *kernels[1:]], biases, strict=True))
         params = {f"Dense_{depth}": {"kernel": k, "bias": b} for depth, (k, b) in layers}
-        return adapted(Perceptron(later)), len(encoder.column), {"params": params}, outputs
+        return adapted(Perceptron(later)), {"params": params}, outputs
 
     def _run(self, family: Any, readout: Any, fold: Fold, jobs: Jobs) -> Iterator[Finished]:
         with closing(Engine(find_devices(self.n_jobs))) as engine:
