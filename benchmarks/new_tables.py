@@ -2,15 +2,17 @@
 
     python benchmarks/new_tables.py [commands] [fit] [--beside SOURCE] [--tables NAME ...]
 
-`commands` runs `jaxga evolve` at its defaults on twelve real tables in turn. `fit` then starts a
-new process for each of eight other tables, and times one `fit` beside the arena's elimination by
-LightGBM. SOURCE is the `src` folder of another version of jaxga, which does the same in turns.
+`commands` runs `jaxga evolve` at its defaults on twelve real tables in turn. `fit` starts a new
+process for each table. After three tables, it times one `fit` on each of eight others, beside the
+arena's elimination by LightGBM. SOURCE is the `src` folder of another version of jaxga, which does
+the same in turns.
 """
 
 import argparse
 import json
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -20,6 +22,7 @@ COMMANDS = (
     "College HMDA Hitters attrition credit_data bdims "
     "ad_data mlc_churn econmath cells wa_churn ames"
 )
+BEFORE_FITS = "College attrition cells"
 FITS = "NMES1988 PSID1976 Caravan meats stackoverflow SaratogaHouses bfi loanapp"
 ARENA = pd.read_csv(Path(__file__).with_name("arena.csv"), keep_default_na=False, index_col="name")
 
@@ -52,8 +55,8 @@ def time_fit(name: str, folder: Path, environment: dict[str, str]) -> dict:
 
 def one_fit(name: str) -> None:
     """In this process, imports aside. LightGBM takes one core, as in the arena."""
-    import arena
     import judges
+    import rivals
 
     from jaxga import GeneticSelector
 
@@ -62,7 +65,7 @@ def one_fit(name: str) -> None:
     began = time.perf_counter()
     phases = selector.fit(train.X, train.y).result_.provenance.seconds
     middle = time.perf_counter()
-    arena.by_lightgbm(train)
+    rivals.by_lightgbm(train)
     seconds = {"seconds": middle - began, "LightGBM": time.perf_counter() - middle}
     print(json.dumps(seconds | {"compiling": 0.0} | phases))
 
@@ -76,12 +79,15 @@ def main() -> None:
     asked = parser.parse_args()
     if asked.one_fit:
         return one_fit(asked.one_fit)
-    with tempfile.TemporaryDirectory() as scratch:
-        sides = {"this": {"XDG_CACHE_HOME": f"{scratch}/this"}}
-        if asked.beside:
-            sides["beside"] = {"XDG_CACHE_HOME": f"{scratch}/beside", "PYTHONPATH": asked.beside}
-        for section in asked.sections:
+    for section in asked.sections:
+        with tempfile.TemporaryDirectory() as scratch:
+            sides = {"this": {"XDG_CACHE_HOME": f"{scratch}/this"}}
+            if asked.beside:
+                sides["beside"] = {"XDG_CACHE_HOME": f"{scratch}/other", "PYTHONPATH": asked.beside}
             names, measure = (COMMANDS, time_command) if section == "commands" else (FITS, time_fit)
+            if section == "fit":
+                for name, environment in product(BEFORE_FITS.split(), sides.values()):
+                    measure(name, Path(scratch), environment)
             lines = {
                 (side, name): measure(name, Path(scratch), environment)
                 for name in asked.tables or names.split()
