@@ -71,9 +71,9 @@ def main() -> None:
     print("| module | table | jaxga, s | plain `jax.vmap` |\n|---|---|---|---|")
     for module, rows, columns in (
         (Perceptron(()), 100, 20),
-        (Perceptron((16, 16)), 434, 20),
-        (Perceptron((32,), 0.2), 434, 20),
-        (Perceptron((64,)), 200, 200),
+        (Perceptron((16, 16)), 128, 20),
+        (Perceptron((32,), 0.2), 128, 20),
+        (Perceptron((64,)), 128, 200),
     ):
         X = rng.normal(size=(rows * 3 // 2, columns)).astype(np.float32)
         work = module, X, (X[:, 0] > 0).astype(int), rows, rng.random((MASKS, columns)) < 0.5

@@ -9,10 +9,15 @@ from typing import ClassVar
 
 from jaxga.engine.devices import Devices
 from jaxga.engine.family import Learner, Schedule
-from jaxga.engine.pool import power_of
 from jaxga.errors import JaxgaError
 from jaxga.models.network import fused, products
-from jaxga.models.network.settings import NetworkSettings, batch_rows, padded_width, schedule_of
+from jaxga.models.network.settings import (
+    NetworkSettings,
+    batch_rows,
+    padded_outputs,
+    padded_width,
+    schedule_of,
+)
 from jaxga.models.network.xla import XlaNetwork
 from jaxga.resampling.folds import Fold
 
@@ -54,12 +59,22 @@ class Networks:
         rows, outputs = batch_rows(settings, fold.capacity), len(fold.classes or [0])
         if tuning.in_turn:
             rows = max(rows, products.FEWEST_ROWS)
-        # A full batch's programs are the table's own anyway, so they may as well fit its width.
-        features = fold.view.encoder.features if settings.batch_rows is None else 0
-        sizes = (padded_width(inputs, features), *settings.hidden, power_of(2, outputs, 2))
+        full_batch = settings.batch_rows is None
+        sizes = (padded_width(inputs), *settings.hidden, padded_outputs(outputs))
+        if full_batch:  # Its programs are the table's own anyway, so they may as well fit it.
+            width = padded_width(inputs, fold.view.encoder.features)
+            sizes = (width, *settings.hidden, max(outputs, 2))
         rounded = settings.precision == "tensorfloat32" and self.devices.platform != "cpu"
         precision = "tensorfloat32" if rounded else "float32"
-        by_xla = XlaNetwork(sizes, rows, precision, tuning.in_turn, tuning.unroll)
+        by_xla = XlaNetwork(
+            sizes,
+            rows,
+            precision,
+            tuning.in_turn,
+            tuning.unroll,
+            full_batch,
+            bool(settings.sparsity),
+        )
         if settings.engine == "fused" and not settings.sparsity:
             half = settings.precision in ("auto", "float16") and fused.suits_half(
                 fold, self.balanced

@@ -90,6 +90,11 @@ def weight_decay(schedule: Schedule, job: Chunk) -> Float[Array, "*jobs"]:
     return xp.where(schedule.decay < 0, by_level, schedule.decay)
 
 
+def padded_outputs(outputs: int) -> int:
+    """2, 4, or a multiple of 8."""
+    return power_of(2, outputs, 2) if outputs <= 8 else math.ceil(outputs / 8) * 8
+
+
 def padded_width(inputs: int, features: int = 0) -> int:
     """A power of two, or the table's own number of `features` if that is given and near."""
     width = power_of(2, inputs, NARROWEST)

@@ -32,6 +32,8 @@ class XlaNetwork:
     precision: str = "float32"
     spell_out: bool = False
     unroll: int = 1
+    full_batch: bool = False
+    lasso: bool = False
 
     @property
     def width(self) -> int:
@@ -74,15 +76,18 @@ class XlaNetwork:
 
         def step(index: Array, state: tuple) -> tuple:
             parameters, moments = state
-            batch = optimization_barrier(read_batch(pool, job, index % schedule.batches))
+            number = 0 if self.full_batch else index % schedule.batches
+            batch = optimization_barrier(read_batch(pool, job, number))
             layers = layers_of(parameters, self.sizes)
             outputs, backward = jax.vjp(partial(self._outputs, batch.x, schedule), layers)
             error = output_error(optimization_barrier(outputs), batch.target[None], schedule)
             (gradients,) = backward(error * (batch.weights[None] / self.rows))
-            # The lasso grows from nothing, so that inputs which only help together get a start.
-            first, share = layers[0][0], index.astype(np.float32) / schedule.steps
-            pull = lasso * share * jax.lax.rsqrt((first**2).sum(axis=0, keepdims=True) + 1e-8)
-            gradients[0] = (gradients[0][0] + optimization_barrier(pull) * first, gradients[0][1])
+            if self.lasso:
+                # It grows from nothing, so that inputs which only help together get a start.
+                first, share = layers[0][0], index.astype(np.float32) / schedule.steps
+                pull = lasso * share * jax.lax.rsqrt((first**2).sum(axis=0, keepdims=True) + 1e-8)
+                kernel, bias = gradients[0]
+                gradients[0] = kernel + optimization_barrier(pull) * first, bias
             update, moments = adam.update(module.flattened(gradients), moments, parameters)
             return parameters + update, moments
 
@@ -112,7 +117,7 @@ def _lasso(batch: Batch, schedule: Schedule, job: Chunk) -> Float[Array, "1 widt
     """The full penalty on each input. One of little spread needs larger weights to say as much."""
     real = (batch.weights[None] > 0).astype(np.float32)
     variances = (batch.x**2 * real).sum(axis=1)[None] / real.sum()
-    return jnp.where(schedule.sparsity > 0, schedule.sparsity * jnp.sqrt(variances / job.units), 0)
+    return schedule.sparsity * jnp.sqrt(variances / job.units)
 
 
 def output_error(
