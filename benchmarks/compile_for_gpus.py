@@ -68,9 +68,10 @@ def main() -> None:
         ):
             evolve(run, dataset, options, AssessmentOptions(), refitted=True)
         where = {"target_config": description(name), "topology": "1x1x1"}
-        (device,) = topologies.get_topology_desc(name, "cuda", **where).devices
+        devices = topologies.get_topology_desc(name, "cuda", **where).devices
+        sharding = jax.NamedSharding(jax.sharding.Mesh(devices, ("card",)), jax.P())
         for shape in sorted(trainer.shapes, key=repr):
-            parts = xla_parts(shape, False, jax.sharding.SingleDeviceSharding(device))
+            parts = xla_parts(shape, False, sharding)
             for function, arguments in parts.items():
                 lowered, began = (
                     jax.jit(partial(function, shape)).lower(*arguments),

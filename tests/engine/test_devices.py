@@ -103,7 +103,8 @@ def test_scikit_learns_models_score_alike_on_a_dask_cluster():
         return found
 
     local = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with Client(**local, dashboard_address=None) as client, joblib.parallel_config("dask"):
+    local |= {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with Client(**local) as client, joblib.parallel_config("dask"):
         spread = scores()
         done = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert sum(done.values()) >= 2

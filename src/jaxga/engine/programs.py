@@ -142,7 +142,8 @@ def compile_program(shape: Shape, devices: Devices, x64: bool) -> Program:
         key = function.__name__, shape, devices.identity
         return cached_program(partial(function, shape), arguments, options, device, key)
 
-    parts = xla_parts(shape, devices.tuning.in_turn, jax.sharding.SingleDeviceSharding(device))
+    sharding = jax.device_put(np.zeros(1, np.int32), device).sharding
+    parts = xla_parts(shape, devices.tuning.in_turn, sharding)
     if len(parts) == 1:
         return compiled(*parts.popitem())
     # The kernel stays a program of its own, since one that holds a callback cannot be stored.
