@@ -128,9 +128,11 @@ def cells_at(values: np.ndarray, columns: Ids, rows: Ids) -> np.ndarray:
     return block
 
 
-def side_by_side(work: Callable[[T], U], items: Sequence[T], cells: int) -> list[U]:
-    """Each item's result. Threads pay where each works through many `cells` inside NumPy."""
-    if cells < _SAMPLE_CELLS:
+def side_by_side(
+    work: Callable[[T], U], items: Sequence[T], cells: int, fewest: int = _SAMPLE_CELLS
+) -> list[U]:
+    """Each item's result. Threads pay where each works through at least `fewest` cells in NumPy."""
+    if cells < fewest:
         return list(map(work, items))
     return on_threads(work, items, min(os.cpu_count() or 1, _THREAD_CELLS // cells))
 

@@ -50,7 +50,9 @@ def _logistic(
     classes, total = y.shape[1], weights.sum()
     stretch = 1 / np.sqrt(np.append(spectrum.values, total) / classes + penalty)
     stretch[-1] = np.sqrt(classes / total)
-    z = np.vstack([spectrum.rows() / np.sqrt(weights)[None], np.ones(len(y))]) * stretch[:, None]
+    z = np.vstack([spectrum.rows(), np.sqrt(weights)])
+    z /= z[-1:].copy()  # The spectrum's rows are weighted, and the last is the intercept's ones.
+    z *= stretch[:, None]
     decay = np.append(penalty * stretch[:-1] ** 2, 0.0)[None]
     truth = np.ascontiguousarray(y.T * weights[None])
 

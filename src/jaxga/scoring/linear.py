@@ -19,6 +19,7 @@ from jaxga.subsets import sizes_of
 
 _JOBS_AT_A_TIME = 64
 """Between which they are stored and shown."""
+_CELLS_FOR_THREADS = 100_000
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,8 @@ class _LinearRunner:
         order = np.argsort(-cells, kind="stable")
         for some in np.split(order, range(_JOBS_AT_A_TIME, len(order), _JOBS_AT_A_TIME)):
             with single_threaded():
-                results = side_by_side(result, some.tolist(), int(cells[some].max(initial=0)))
+                most = int(cells[some].max(initial=0))
+                results = side_by_side(result, some.tolist(), most, _CELLS_FOR_THREADS)
             for fold in np.unique(jobs.fold[some]):
                 (own,) = np.nonzero(jobs.fold[some] == fold)
                 yield Finished(some[own], np.array([results[at] for at in own]))
