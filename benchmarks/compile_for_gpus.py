@@ -28,7 +28,7 @@ from jaxga.paper.protocol import preset_named
 from jaxga.tables.read import Table, read_table
 from jaxga.tables.roles import assign_roles
 
-# From NVIDIA's data sheets: multiprocessors, their lanes, threads and shared kB, GHz, GB, GB/s, and
+# Roughly, each card's multiprocessors, their lanes, threads and shared kB, GHz, GB, GB/s, and
 # MB of second-level cache.
 CARDS = {
     "T4": (40, 64, 1024, 64, 1.59, 16, 320, 4),

@@ -55,8 +55,7 @@ def random_answer(shape: Shape) -> Any:
     if shape.reduction:
         width = learner.width if isinstance(shape.reduction, Magnitudes) else 1
         return rng.random((shape.chunk, width), np.float32)
-    outputs = shape.chunk, shape.most_test_batches, learner.outputs, learner.rows
-    return rng.random((shape.chunk, learner.size), np.float32), rng.random(outputs, np.float32)
+    return [rng.random(room, np.float32) for room in shape.results]
 
 
 def scouting_seconds(rows: int, columns: int) -> float:

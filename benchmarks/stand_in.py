@@ -46,7 +46,9 @@ class Trainer:
             if shape.reduction:
                 room = [(0, shape.chunk - count)]
                 more = *more[:2], *(np.pad(a, room + [(0, 0)] * (a.ndim - 1)) for a in more[2:])
-            learner = XlaNetwork(shape.learner.sizes, shape.learner.rows, spell_out=True)
+            own = shape.learner
+            how = {"spell_out": True, "full_batch": own.full_batch, "lasso": own.lasso}
+            learner = XlaNetwork(own.sizes, own.rows, **how)
             program = compile_program(shape._replace(learner=learner), find_devices(1), False)
             results = program(pool, chunk, *more)
             self.kept[key] = (
@@ -65,6 +67,6 @@ class Trainer:
 
     @property
     def compilations(self) -> int:
-        """By XLA. The call of a kernel is one too."""
-        kernels = {s.learner for s in self.shapes if isinstance(s.learner, Launched)}
-        return len(kernels) + sum(len(xla_parts(shape, False, None)) for shape in self.shapes)
+        """By XLA. Each shape's call of a kernel is one too."""
+        kernels = sum(isinstance(s.learner, Launched) and not s.reduction for s in self.shapes)
+        return kernels + sum(len(xla_parts(shape, False, None)) for shape in self.shapes)

@@ -54,6 +54,7 @@ def test_it_installs_from_the_given_source_and_keeps_the_runtimes_jax(monkeypatc
         with pytest.raises(ValueError, match="Set SOURCE"):
             exec(install, {"SOURCE": source})
     exec(install, {"SOURCE": "./checkout"})
-    assert [command[5:] for command in commands] == [["./checkout", "jax==0.7", "jaxlib==0.7"]]
+    expected = ["pip", "install", "--quiet", "./checkout", "jax==0.7", "jaxlib==0.7"]
+    assert [command[2:] for command in commands] == [expected]
     with pytest.raises(RuntimeError, match=r"(?s)this runtime's jax==0\.7.*a conflict"):
         exec(install, {"SOURCE": "./newer"})

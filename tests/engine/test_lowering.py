@@ -76,4 +76,5 @@ def test_a_gpu_chunk_fits_a_small_card(shape_on, case):
     """The local compiler's buffers stand in for the GPU's. It also knows the GPU's options."""
     options = dict(TUNING["gpu"].compiler_options)
     memory = traced(shape_on("gpu", *case)).lower().compile(options).memory_analysis()
-    assert 1 << 26 < memory.temp_size_in_bytes + memory.output_size_in_bytes < 1 << 30
+    working = memory.temp_size_in_bytes + memory.output_size_in_bytes
+    assert 1 << 26 < working < (1 << 30) - memory.argument_size_in_bytes

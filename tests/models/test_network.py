@@ -152,7 +152,8 @@ def test_cost_follows_the_subset_and_is_bounded_on_tall_tables(planted, fold_of)
     assert [padded_width(k) for k in (1, 8, 9, 100)] == [8, 8, 16, 128]
     tall = replace(fold_of(*planted(rows=120)), capacity=5_000_000)
     schedule = schedule_of(NetworkSettings(), tall)
-    assert schedule.batches <= schedule.steps <= 4000
+    rows = NetworkSettings().batch_rows
+    assert schedule.batches * rows <= rows * schedule.steps <= 512_000
 
 
 def test_a_prediction_is_the_same_in_any_company(planted):

@@ -14,9 +14,15 @@ from jaxga import GeneticSelector, subset_scorer
 
 
 @pytest.mark.parametrize("scoring", ["balanced_accuracy", "f1", "roc_auc", "log_loss", "r2", "mae"])
-def test_a_metric_in_the_chunk_equals_scikit_learns_scorer_on_the_host(planted, scoring):
+@pytest.mark.parametrize("where", ["this machine", "as a card"])
+def test_a_metric_in_the_chunk_equals_scikit_learns_scorer_on_the_host(
+    planted, card, monkeypatch, where, scoring
+):
+    """Only a card scores in a compiled program."""
     from sklearn.metrics import get_scorer
 
+    if where == "as a card":
+        monkeypatch.setattr("jaxga.core.setup.find_devices", lambda count: card)
     X, _ = planted(rows=200)
     names = {"log_loss": "neg_log_loss", "mae": "neg_mean_absolute_error"}
     y = 1e4 + 30 * X[:, 0] + X[:, 1] if scoring in ("r2", "mae") else X[:, 0] + X[:, 2] > 0

@@ -1,4 +1,4 @@
-"""Compiled programs on disk, for the command and for Python alike. They hold no data.
+"""Compiled programs on disk, for the command and for Python alike. They hold none of a table.
 
 JAX's own cache finds a program by its trace, and tracing takes ten times as long as loading. It
 also has to be turned on for the whole process, which is not a library's to do.

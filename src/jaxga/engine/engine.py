@@ -62,7 +62,7 @@ class Engine:
 
     def try_kernels(self, shapes: list[Shape]) -> None:
         """Wait for the programs that have a kernel. One that fails joins `refused`."""
-        shapes = [s for s in shapes if isinstance(s.learner, Launched) and not s.reduction]
+        shapes = [s for s in shapes if isinstance(s.learner, Launched)]
         for shape, future in zip(
             shapes, self._waited_for(self.start_compiling(shapes)), strict=True
         ):

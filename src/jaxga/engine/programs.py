@@ -69,7 +69,7 @@ def test_outputs(
     return jax.lax.fori_loop(np.int32(0), batches, add_batch, jnp.zeros(room, np.float32))
 
 
-def side_by_side(
+def all_at_once(
     shape: Shape, pool: Array, chunk: Chunk, schedule: Schedule, test_batches: Array
 ) -> tuple[Array, Array]:
     """Train all the jobs at once, and test them."""
@@ -84,7 +84,7 @@ def in_turn(
 
     def add_job(index: Array, results: tuple[Array, ...]) -> tuple[Array, ...]:
         job = jax.tree.map(lambda array: jax.lax.dynamic_slice_in_dim(array, index, 1), chunk)
-        own = side_by_side(shape, pool, job, schedule, test_batches)
+        own = all_at_once(shape, pool, job, schedule, test_batches)
         return tuple(
             map(partial(jax.lax.dynamic_update_slice_in_dim, axis=0), results, own, [index] * 2)
         )
@@ -127,7 +127,7 @@ def xla_parts(shape: Shape, one_at_a_time: bool, sharding: Any) -> dict[Program,
     if shape.reduction:
         return {reduced: arguments}
     if not isinstance(shape.learner, Launched):
-        return {in_turn if one_at_a_time else side_by_side: arguments}
+        return {in_turn if one_at_a_time else all_at_once: arguments}
     parameters = arguments[0].update(shape=shape.results[0])
     return {operands: arguments[:3], test_outputs: (*arguments, parameters)}
 

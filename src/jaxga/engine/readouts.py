@@ -67,7 +67,7 @@ class TestOutputs:
     @staticmethod
     def read(values: np.ndarray, fold: Fold) -> Float[np.ndarray, "jobs outputs test_rows"]:
         """Logits, or regression values in the target's own units."""
-        shape = len(values), len(fold.test.at), len(fold.classes or [0])
+        shape = len(values), len(fold.test.at), fold.outputs
         centre, spread = fold.target_scale
         outputs = values[:, : shape[1] * shape[2]].reshape(shape).mT
         return outputs.astype(np.float64) * spread + centre

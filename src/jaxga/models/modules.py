@@ -157,7 +157,7 @@ class Modules:
     def learner(self, fold: Fold) -> ModuleLearner:
         """A module with state gets no padding rows, since they would enter it. Its batches are
         equal, which leaves out fewer rows than there are batches."""
-        sizes = len(fold.view.encoder.column), len(fold.classes or [0])
+        sizes = len(fold.view.encoder.column), fold.outputs
         learner = self._learner(*sizes, batch_rows(self.settings, fold.capacity))
         if learner.shapes.keys() == {"params"}:
             return learner

@@ -102,6 +102,11 @@ class Labels:
     """Of a regression target, over the test rows of this fold and its siblings: R2's denominator.
     One fold's own is tiny where it holds one or two groups, and its R2 would swamp the others'."""
 
+    @property
+    def outputs(self) -> int:
+        """How many a model gives for a row: one for each class, or the one regression value."""
+        return 1 if self.classes is None else len(self.classes)
+
     def training_weights(self, balanced: bool) -> Float[np.ndarray, " rows"]:
         """The rows' weights; where `balanced`, scaled so that every class weighs the same."""
         weights = self.train.weights

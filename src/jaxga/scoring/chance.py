@@ -21,7 +21,7 @@ def blind_outputs(
     class rates for macro F1, the median for MAE. A weaker one makes noise look like signal. The
     score is NaN if the metric can judge none, as when a scorer needs a model's coefficients.
     """
-    cells = sum(len(fold.test.at) for fold in folds) * len(folds[0].classes or [0])
+    cells = sum(len(fold.test.at) for fold in folds) * folds[0].outputs
     draws = int(np.clip(_GUESSED_CELLS // cells, 1, 64))
     rng, together = np.random.default_rng(0), pooled(folds)
     ways = list(zip(*(_ways(metric, fold, draws, rng) for fold in folds), strict=True))

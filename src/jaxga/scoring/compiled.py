@@ -47,7 +47,7 @@ class CompiledPredictions:
 
 class _Unpadded(ChunkRunner):
     def run(self, jobs: Jobs) -> Iterator[Finished]:
-        width = max(len(fold.test.at) for fold in self.folds) * len(self.folds[0].classes or [0])
+        width = max(len(fold.test.at) for fold in self.folds) * self.folds[0].outputs
         return (Finished(positions, values[:, :width]) for positions, values in super().run(jobs))
 
 
@@ -103,7 +103,7 @@ class CompiledScores:
         engine, family, metric = self.engine, self.family, self.metric
         if metric.formula is None or engine.devices.tuning.in_turn:
             return _ScoredOnHost(engine, family, metric, folds, expected)
-        score = Score(metric.name, len(folds[0].classes or [0]), metric.positive)
+        score = Score(metric.name, folds[0].outputs, metric.positive)
         return ChunkRunner(engine, family, score, folds, expected)
 
     def _one(

@@ -102,7 +102,7 @@ class EstimatorModel:
 
     def read(self, results: np.ndarray, fold: Fold) -> Outputs:
         both = self.metric.needs == "all" or _adds_probabilities(self.recipe, self.metric)
-        outputs = len(fold.classes or [0]) * (1 + both)
+        outputs = fold.outputs * (1 + both)
         width = outputs * len(fold.test.at)
         padded = np.pad(
             results[:, :width],

@@ -71,7 +71,7 @@ class Metric:
 
     def on_rows(self, outputs: Outputs, fold: Labels, inputs: Any = None) -> np.ndarray:
         assert self.formula is not None
-        outputs = outputs[:, : len(fold.classes or [0])]  # An estimator's probabilities may follow.
+        outputs = outputs[:, : fold.outputs]  # An estimator's probabilities may follow.
         variance = fold.test_variance if self.relative else np.nan
         truth = Truth(fold.test.target, fold.test.weights, 1.0, variance, self.positive)
         with np.errstate(all="ignore"):

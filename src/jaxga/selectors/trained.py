@@ -71,7 +71,7 @@ class Trained:
         outputs = np.empty((networks, self.outputs.shape[-1], values.shape[1]))
         population = jax.device_put((self.variables, self.masks))
         for start in range(0, values.shape[1], _ROWS):
-            rows = np.arange(values.shape[1])[start : start + _ROWS]
+            rows = np.arange(start, min(start + _ROWS, values.shape[1]))
             x = np.zeros((_ROWS, width), np.float32)
             x[: len(rows)] = self._encoder.transform(values, rows)[:-1].T
             outputs[..., rows] = np.asarray(self._forward(population, x))[..., : len(rows)]

@@ -56,7 +56,7 @@ class Networks:
 
     def learners(self, fold: Fold, inputs: int) -> list[Learner]:
         settings, tuning = self.settings, self.devices.tuning
-        rows, outputs = batch_rows(settings, fold.capacity), len(fold.classes or [0])
+        rows, outputs = batch_rows(settings, fold.capacity), fold.outputs
         if tuning.in_turn:
             rows = max(rows, products.FEWEST_ROWS)
         full_batch = settings.batch_rows is None

@@ -1,4 +1,4 @@
-"""TrainedChunk weights, brought back from the device."""
+"""Trained weights, brought back from the device."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -36,7 +36,7 @@ _WEIGHTS_FOR_ONE_WARP = 2048
 
 def padded(width: int) -> int:
     """What `tl.dot` takes."""
-    return max(16, 1 << (width - 1).bit_length())
+    return power_of(2, width, 16)
 
 
 def _weights(sizes: tuple[int, ...]) -> int:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
@@ -65,7 +66,7 @@ def batches_and_steps(settings: NetworkSettings, capacity: int) -> tuple[int, in
 def schedule_of(settings: NetworkSettings, fold: Fold) -> Schedule:
     return Schedule(
         *batches_and_steps(settings, fold.capacity),
-        outputs=1 if fold.classes is None else len(fold.classes),
+        outputs=fold.outputs,
         rate=settings.learning_rate,
         anneal=settings.anneal,
         decay=-1.0 if settings.weight_decay is None else settings.weight_decay,
@@ -84,10 +85,9 @@ def learning_rate(schedule: Schedule, step: Any) -> Any:
 
 def weight_decay(schedule: Schedule, job: Chunk) -> Float[Array, "*jobs"]:
     """The schedule's own; or else in even ratios from the usual to the strongest."""
-    xp = job.units.__array_namespace__()
-    usual = xp.minimum(DECAY_ROWS / job.units, MOST_USUAL_DECAY)
+    usual = jnp.minimum(DECAY_ROWS / job.units, MOST_USUAL_DECAY)
     by_level = usual * (STRONGEST_DECAY / usual) ** job.decay_level
-    return xp.where(schedule.decay < 0, by_level, schedule.decay)
+    return jnp.where(schedule.decay < 0, by_level, schedule.decay)
 
 
 def padded_outputs(outputs: int) -> int:
