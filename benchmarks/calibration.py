@@ -3,31 +3,29 @@
     python benchmarks/calibration.py [--tables N] [--planted N] [--only FAMILY ...] [--short]
 
 On noise, a verdict other than `no signal` or `too few rows` is an error. With a planted signal,
-`no signal` is one, and the intervals should cover what the chosen columns, refitted on every row,
-score on 100,000 fresh rows.
+one of those two is a miss, and the intervals should cover what the chosen columns, refitted on
+every row, score on 100,000 fresh rows. An interval's width is its mean half-width over 1.96 root
+mean square errors: 1 is as narrow as a 95% interval can be.
 """
 
 import argparse
 import logging
-import multiprocessing
 import sys
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-import joblib
 import numpy as np
 import pandas as pd
 from families import FAMILIES, generate
+from processes import on_own_cores
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, r2_score
-from tqdm import tqdm
 
 from jaxga import GeneticSelector, JaxgaError, assess, subset_scorer
 
 SHORT = {"population": 8, "generations": 2}
 FRESH_ROWS = 100_000
 PERMUTATIONS = 19
+NO_CLAIM = ("no signal", "too few rows")
 NOT_STATIONARY = ("drift",)
 """Fresh rows of these would come from another distribution than the table's."""
 
@@ -42,49 +40,52 @@ def measure(case: tuple[str, int, bool], options: dict, permutations: int) -> di
         found = assess(selector, X, y, permutations=permutations)
     except JaxgaError as error:
         print(*case, error, file=sys.stderr)
-        return row | {"verdict": "asked", "dependence": True}
+        return row | {"verdict": "refused", "dependence": True}
     seen = any("--groups none" in finding for finding in found.result.findings)
     row |= {"verdict": found.verdict, "dependence": seen, "p": found.p_value}
     if planted and family not in NOT_STATIONARY:
         fresh, truth = world.draw(FRESH_ROWS)
         metric, scores = r2_score if world.regression else balanced_accuracy_score, []
-        for columns in (found.result.selected, list(fresh)):
+        for columns in ([name for name in found.result.selected if name in fresh], list(fresh)):
             model = GeneticSelector(keep=columns, refit=True, random_state=number, n_jobs=1)
             scores.append(metric(truth, model.fit(X[columns], y).predict(fresh[columns])))
-        row["score covered"] = found.selected_low <= scores[0] <= found.selected_high
-        row["gain covered"] = found.gain_low <= scores[0] - scores[1] <= found.gain_high
+        row |= errors("score", scores[0], found.selected, found.selected_low, found.selected_high)
+        row |= errors("gain", scores[0] - scores[1], found.gain, found.gain_low, found.gain_high)
     return row
 
 
-def summary(rows: pd.DataFrame) -> Iterator[dict]:
+def errors(name: str, truth: float, estimate: float, low: float, high: float) -> dict:
+    return {
+        f"{name} covered": low <= truth <= high,
+        f"{name} error": estimate - truth,
+        f"{name} reach": (high - low) / 2,
+    }
+
+
+def summary(family: str, rows: pd.DataFrame) -> dict:
     def share(flags: pd.Series) -> str:
         return f"{int(flags.sum())} of {flags.count()}" if flags.count() else ""
 
-    for family, own in rows.groupby("family", sort=False):
-        noise, planted = own[~own.planted], own[own.planted]
-        line = {
-            "family": family,
-            "noise: claims a signal": share(
-                ~noise.verdict.isin(["no signal", "too few rows", "asked"])
-            ),
-            "noise: too few rows": share(noise.verdict == "too few rows"),
-            "planted: no signal": share(planted.verdict == "no signal"),
-            "planted: too few rows": share(planted.verdict == "too few rows"),
-            **{
-                key: share(planted[key])
-                for key in ("score covered", "gain covered")
-                if key in planted
-            },
-            "dependence seen": share(own.dependence),
-            "asked": int((own.verdict == "asked").sum()),
-        }
-        if len(p := noise.p.dropna()):
-            fifths = np.histogram(p, np.linspace(0, 1, 6) + 1e-9)[0]
-            line["p <= 0.05"] = share(p <= 0.05)
-            line["p by fifths"] = (
-                f"{fifths.tolist()}, uniform: p = {stats.chisquare(fifths).pvalue:.2f}"
-            )
-        yield line
+    judged = rows[rows.verdict != "refused"]
+    noise, planted = judged[~judged.planted], judged[judged.planted]
+    line = {
+        "family": family,
+        "noise: claims a signal": share(~noise.verdict.isin(NO_CLAIM)),
+        "planted: shows it": share(~planted.verdict.isin(NO_CLAIM)),
+    }
+    for name in ("score", "gain"):
+        if f"{name} error" in planted and planted[f"{name} error"].count():
+            least = 1.96 * np.sqrt((planted[f"{name} error"] ** 2).mean())
+            line[f"{name}: covered"] = share(planted[f"{name} covered"])
+            line[f"{name}: width"] = f"{planted[f'{name} reach'].mean() / least:.2f}"
+    line |= {"dependence seen": share(rows.dependence), "refused": len(rows) - len(judged)}
+    if len(p := noise.p.dropna()):
+        fifths = np.histogram(p, np.linspace(0, 1, 6) + 1e-9)[0]
+        line["p <= 0.05"] = share(p <= 0.05)
+        line["p by fifths"] = (
+            f"{fifths.tolist()}, uniform: p = {stats.chisquare(fifths).pvalue:.2f}"
+        )
+    return line
 
 
 def pure_noise(tables: int) -> pd.DataFrame:
@@ -107,7 +108,7 @@ def pure_noise(tables: int) -> pd.DataFrame:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--tables", type=int, default=100, help="of noise, in each family")
+    parser.add_argument("--tables", type=int, default=30, help="of noise, in each family")
     parser.add_argument("--planted", type=int, default=30, help="with a signal, in each family")
     parser.add_argument("--first", type=int, default=0, help="the number of the first table")
     parser.add_argument("--only", nargs="+", choices=FAMILIES, default=list(FAMILIES))
@@ -127,9 +128,9 @@ def main() -> None:
     one = partial(
         measure, options=SHORT if options.short else {}, permutations=PERMUTATIONS * options.permute
     )
-    with ProcessPoolExecutor(joblib.cpu_count(), multiprocessing.get_context("spawn")) as pool:
-        rows = pd.DataFrame(tqdm(pool.map(one, cases), total=len(cases), mininterval=30))
-    print(pd.DataFrame(summary(rows)).fillna("").to_markdown(index=False))
+    rows = pd.DataFrame(on_own_cores(one, cases))
+    lines = [summary(*family) for family in [*rows.groupby("family", sort=False), ("all", rows)]]
+    print(pd.DataFrame(lines).fillna("").to_markdown(index=False))
 
 
 if __name__ == "__main__":

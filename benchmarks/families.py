@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.stats import norm
+from scipy.stats import f, norm
 
 ROWS = (120, 240)
 """Few sizes, so that few shapes compile."""
@@ -27,6 +27,9 @@ class World:
     """Of the rarer class."""
     skew: float = 0.0
     classes: int = 2
+    signals: int = 2
+    noise: float = 0.5
+    """A planted target is the sum of the first `signals` columns and this much noise."""
 
     def __post_init__(self) -> None:
         rng = self.rng
@@ -44,7 +47,10 @@ class World:
 
     def table(self, x: np.ndarray, noise: np.ndarray) -> Table:
         cells = np.select([self.kinds == 1, self.kinds == 2], [np.exp(x), np.round(3 * x)], x)
-        y = (x[:, 0] + x[:, 1] + 0.5 * noise) / 1.5 if self.planted else noise
+        signal = x[:, : self.signals].sum(axis=1)
+        y = noise
+        if self.planted:
+            y = (signal + self.noise * noise) / np.sqrt(self.signals + self.noise**2)
         if self.classes > 2:
             y = (self.classes * norm.cdf(y)).astype(int)
         elif not self.regression:
@@ -95,6 +101,48 @@ def replicates(world: World, rows: int, with_id: bool = False) -> Table:
     return X.iloc[order].reset_index(drop=True), y[order]
 
 
+def few_subjects(world: World, rows: int) -> Table:
+    """Eight to twelve subjects, and a column that names them. On noise, each has one target."""
+    rng = world.rng
+    count, error = rng.integers(8, 13), rng.uniform(0.3, 1.0)
+    subject = rng.permutation(rows) % count
+    (own, effect), (jitter, _) = world.latent(count), world.latent(rows)
+    x = (own[subject] + error * jitter) / np.hypot(1, error)
+    X, y = world.table(x, effect[subject])
+    names = [f"m{number}" for number in subject]
+    X.insert(rng.integers(world.width), str(rng.choice(["mouse", "mouse_id"])), names)
+    return X, y
+
+
+def smote(world: World, rows: int) -> Table:
+    """The rarer class is filled up with points between its rows and their five nearest."""
+    rng = world.rng
+    world.regression, world.share = False, rng.uniform(0.15, 0.3)
+    X, y = world.draw(rows)
+    rare = X[y].to_numpy()
+    nearest = np.argsort(((rare[:, None] - rare) ** 2).sum(axis=2), axis=1)[:, 1:6]
+    first = rng.integers(len(rare), size=rows - 2 * len(rare))
+    second = nearest[first, rng.integers(5, size=len(first))]
+    made = rare[first] + rng.random((len(first), 1)) * (rare[second] - rare[first])
+    X = pd.concat([X, pd.DataFrame(made.round(4), columns=X.columns)], ignore_index=True)
+    return X, np.r_[y, np.ones(len(made), bool)]
+
+
+def weak_linear(world: World, rows: int) -> Table:
+    """A planted table is drawn until an F test of all its columns has p between 1e-6 and 1e-4."""
+    rng = world.rng
+    world.signals = rng.integers(1, 6)
+    world.loadings[:, : world.signals] = world.kinds[: world.signals] = 0
+    while True:
+        world.noise = np.sqrt(world.signals) * rng.uniform(0.3, 3.5)
+        X, y = world.draw(rows)
+        inputs, freedom = np.c_[X, np.ones(rows)], rows - world.width - 1
+        left = np.linalg.lstsq(inputs, 1.0 * y)[1][0] / (rows * y.var())
+        p = f.sf((1 - left) / left * freedom / world.width, world.width, freedom)
+        if not world.planted or 1e-6 < p < 1e-4:
+            return X, y
+
+
 def drift(world: World, rows: int) -> Table:
     """Random walks, or series that forget slowly; the target is one more."""
     memory = world.rng.choice([0.8, 0.95, 1.0, 1.0])
@@ -133,11 +181,14 @@ FAMILIES: dict[str, Callable[[World, int], Table]] = {
     "copies": copies,
     "replicates, with an id": lambda world, rows: replicates(world, rows, True),
     "replicates, no id": replicates,
+    "few subjects": few_subjects,
     "drift": drift,
+    "SMOTE": smote,
     "rare classes": rare_classes,
     "many classes": many_classes,
     "skewed target": skewed_target,
     "outlying target": outlying_target,
+    "weak linear": weak_linear,
 }
 
 

@@ -7,7 +7,7 @@ from jaxga.assessment.permutation import shuffle_target
 from jaxga.assessment.plan import plan_splits
 from jaxga.assessment.verdict import verdict
 from jaxga.options import SplitOptions
-from jaxga.resampling.dependence.find import with_dependence
+from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.resampler import Resampler
 from jaxga.scoring.metrics import METRICS
 from jaxga.tables.convert import to_dataset

@@ -11,7 +11,7 @@ from sklearn import datasets
 from sklearn.model_selection import KFold, TimeSeriesSplit
 
 from jaxga import JaxgaError
-from jaxga.resampling.dependence.find import with_dependence
+from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.resampler import own_splits
 from jaxga.tables.convert import to_dataset

@@ -32,6 +32,14 @@ class FoldResult:
 
 
 @dataclass(frozen=True)
+class OtherSplits:
+    """The score of all columns under the second way to split the rows."""
+
+    by: str
+    all_features: float
+
+
+@dataclass(frozen=True)
 class HeldOut:
     """How the whole procedure does on rows that it never saw."""
 
@@ -55,6 +63,11 @@ class HeldOut:
     folds: list[FoldResult]
     failed_fits: int
     curve: list[CurvePoint] = field(default_factory=list)
+    other_splits: OtherSplits | None = None
+
+    def differs_from(self, other: OtherSplits) -> bool:
+        """Whether all columns score otherwise under those splits, by more than new folds would."""
+        return abs(other.all_features - self.all_features) > 1.5 * self.margin
 
 
 def assess_choices(

@@ -7,9 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from jaxga.core.setup import Run
-from jaxga.resampling.dependence.find import with_dependence
+from jaxga.resampling.dependence.interpolated import without_interpolated_rows
+from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.seeds import stream
+from jaxga.resampling.separation import separating_columns
 from jaxga.resampling.splits import Split, thin
 from jaxga.scoring.evaluator import OwnEstimator
 from jaxga.stopwatch import timed
@@ -31,9 +33,11 @@ def examined(
     known, order = len(dataset.findings), dataset.order
     with timed("preparing"):
         if run.preset.examines:
-            dataset = without_wild_targets(dataset)
+            dataset = without_interpolated_rows(without_wild_targets(dataset))
         if run.preset.examines or splits:
-            dataset = with_dependence(dataset, keep, rows=splits)
+            dataset = with_dependence(dataset, keep, splits=splits)
+        if run.preset.examines:
+            dataset = replace(dataset, findings=(*dataset.findings, *separating_columns(dataset)))
         found = dataset.found_groups or dataset.order is not order
         if found and not isinstance(run.resampler.cv, int | float):
             dataset = replace(dataset, findings=(*dataset.findings, _OWN_SPLITS))

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxga.assessment.columns import ColumnEvidence, column_evidence
-from jaxga.assessment.held_out import HeldOut, assess_choices
+from jaxga.assessment.held_out import HeldOut, OtherSplits, assess_choices
 from jaxga.assessment.judge import Judge, Pick, Picks
 from jaxga.assessment.permutation import PermutationTest, permutation_test
 from jaxga.assessment.plan import plan_splits
@@ -19,12 +19,13 @@ from jaxga.core.procedure import Monitor
 from jaxga.core.selection import Selection, in_waves, select, top_scores
 from jaxga.core.setup import Run, make_procedure
 from jaxga.core.tuning import tune
-from jaxga.options import AssessmentOptions, SearchOptions
+from jaxga.errors import JaxgaError
+from jaxga.options import AssessmentOptions, SearchOptions, SplitOptions
 from jaxga.progress import OnWork, ignore, reporter
 from jaxga.ranking.stand_ins import find_stand_ins
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.seeds import model_seeds, stream
-from jaxga.tables.dataset import Dataset
+from jaxga.tables.dataset import PLAIN, Dataset
 
 
 class Study:
@@ -45,7 +46,7 @@ class Study:
         self.judged = self.dataset if self.judging is run else as_taken(self.judging, dataset)
         pairs = assessment.stability
         self.halves = halves_of(dataset, pairs, run.seed) if pairs else []
-        self.judge = self._judge() if assessed else None
+        self.judge = self._judge(self.judged, assessment) if assessed else None
         outer = len(self.judge.plan.splits) if self.judge else 0
         searches = 1 + outer + assessment.permutations + len(self.halves)
         self.procedure = make_procedure(run, self.dataset, self.constraints, searches)
@@ -60,9 +61,9 @@ class Study:
         self.permutation: PermutationTest | None = None
         self.stability: Stability | None = None
 
-    def _judge(self) -> Judge:
+    def _judge(self, dataset: Dataset, splits: SplitOptions) -> Judge:
         judging = self.judging
-        plan = plan_splits(judging.resampler, judging.model.metric, self.judged, self.assessment)
+        plan = plan_splits(judging.resampler, judging.model.metric, dataset, splits)
         seed = int(model_seeds(judging.seed, "refit", 1)[0])
         return Judge(judging.evaluator, judging.model, judging.linear, plan, seed)
 
@@ -94,8 +95,23 @@ class Study:
                 stream(run.seed, "random subsets"),
                 reporter(run.on_progress, "assessing"),
             )
+            self.held_out = self._with_second_score(self.held_out, final.whole)
         stand_ins, winners = find_stand_ins(dataset, choice.chosen), [c.chosen for c in outer]
         self.columns = column_evidence(dataset, stand_ins, self.judge, winners)
+
+    def _with_second_score(self, held_out: HeldOut, whole: Pick) -> HeldOut:
+        """Beside a cautious headline, that of plain folds. Beside theirs, any that is lower."""
+        if (other := self.judged.other_splits) is None or self.judged.test_rows:
+            return held_out
+        try:
+            split_so = replace(self.judged, groups=other.groups, order=other.order)
+            judge = self._judge(split_so, SplitOptions())
+        except JaxgaError:  # A grouping that cannot be split gives way.
+            return held_out
+        (series,) = judge.test([[whole]] * len(judge.plan.folds), spread=False).series
+        second = OtherSplits(other.by, series.mean)
+        lower = second.all_features < held_out.all_features and held_out.differs_from(second)
+        return replace(held_out, other_splits=second) if lower or other.by == PLAIN else held_out
 
     def _tuned(self) -> list[Picks]:
         """For the judge, since the held-out scores and the saved model are its own."""

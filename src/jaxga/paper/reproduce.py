@@ -18,7 +18,7 @@ from jaxga.paper.protocol import PAPER
 from jaxga.paper.results import RankingExperiment, Reproduction
 from jaxga.paper.searches import controls, tables_7_and_8
 from jaxga.paper.study import Study
-from jaxga.resampling.dependence.find import with_dependence
+from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.splits import require_units, thin
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset

@@ -25,7 +25,7 @@ def draw_folds(
     if dataset.order is not None:
         edges = np.linspace(0.5, 1.0, folds + 1)
         return [_forward(dataset, rows, edges[i], edges[i + 1]) for i in range(folds)]
-    rarest, (place, units) = require_units(dataset, rows, 2), _queue(dataset, rows, rng)
+    rarest, (place, units) = require_units(dataset, rows, 2), queue_of(dataset, rows, rng)
     folds = min(folds, units if pooled else rarest)
     fold_of_row = place % folds
     return [Split(rows[fold_of_row != fold], rows[fold_of_row == fold]) for fold in range(folds)]
@@ -36,7 +36,7 @@ def draw_holdout(dataset: Dataset, rows: Rows, share: float, rng: np.random.Gene
     if dataset.order is not None:
         return _forward(dataset, rows, 1.0 - share, 1.0)
     require_units(dataset, rows, 2)
-    place, units = _queue(dataset, rows, rng)
+    place, units = queue_of(dataset, rows, rng)
     count = min(max(round(share * units), 1), units - 1)
     held = (place + 1) * count // units > place * count // units
     return Split(rows[~held], rows[held])
@@ -106,7 +106,7 @@ def units_by_class(target: np.ndarray, units: np.ndarray) -> np.ndarray:
     return np.bincount(np.unique(units * classes + target) % classes, minlength=classes)
 
 
-def _queue(dataset: Dataset, rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, int]:
+def queue_of(dataset: Dataset, rows: Rows, rng: np.random.Generator) -> tuple[np.ndarray, int]:
     """Line the units up by their rarest class, at random within it. Returns each row's place.
 
     Dealing folds from this queue stratifies groups in linear time, and really shuffles them:

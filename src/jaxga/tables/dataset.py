@@ -15,6 +15,19 @@ def cells_of(table: Any, positions: np.ndarray, axis: int = 0) -> Any:
     return _safe_indexing(table, positions, axis=axis)
 
 
+PLAIN, CLUSTERS, STRETCHES_OF = "plain folds", "clusters of like rows", "stretches of "
+
+
+@dataclass(frozen=True, eq=False)
+class Splitting:
+    """A way to split the rows other than the one that gives the headline score."""
+
+    by: str
+    """A column's name, `PLAIN`, `CLUSTERS`, or `STRETCHES_OF` and the name of an order."""
+    groups: Int[np.ndarray, " rows"] | None
+    order: Int[np.ndarray, " rows"] | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Candidate columns and a target. Nothing in here has been learnt from the rows."""
@@ -42,6 +55,12 @@ class Dataset:
     set_aside: Mapping[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
     """Columns that are no features but may show which rows belong together: those dropped, ids and
     dates. Equal cells have equal numbers, dates and numbers keep their order, and NaN is empty."""
+    sequences: tuple[str, ...] = ()
+    """Those of `set_aside` that are dates or ids, and may so give the order of the measurements."""
+    guessed_groups: bool = False
+    """Whether the groups were only guessed from a column's name."""
+    other_splits: Splitting | None = None
+    """Where the table leaves open which rows belong together, the second way to split them."""
     found_groups: bool = False
     """Whether `groups` holds what the rows showed, on top of any `given_groups` of the user's."""
     given_groups: Int[np.ndarray, " rows"] | None = None

@@ -9,7 +9,7 @@ import pandas as pd
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables import guess
-from jaxga.tables.aside import aside_numbers
+from jaxga.tables.aside import aside_numbers, holds_dates
 from jaxga.tables.cells import TRUTH
 from jaxga.tables.coding import (
     FEW_NUMBERS,
@@ -23,7 +23,7 @@ from jaxga.tables.columns import empty_rows, is_declared, text_columns
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.grid import Table
 from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
-from jaxga.tables.rows import as_labels, named_alike, stack, take, with_test_rows
+from jaxga.tables.rows import as_labels, named_alike, shared_groups, stack, take, with_test_rows
 from jaxga.tables.spellings import find_strays, merge_notes
 from jaxga.tables.summary import left_out_list, summarise
 from jaxga.tables.times import time_ranks
@@ -100,7 +100,7 @@ def _assign(
             " separated by commas, semicolons, tabs, bars or spaces."
         )
     _check_rows(len(table.frame), "")
-    if groups is None and not ungrouped:
+    if guessed := groups is None and not ungrouped:
         groups = guess.guess_groups(table.frame, [name for name in names if name not in taken])
     free = [name for name in names if name not in taken and name != groups]
     left_out |= {name: "index" for name in free if name in table.index and name not in wanted}
@@ -144,6 +144,8 @@ def _assign(
             raise JaxgaError(f"--order-by: {quote(order_by)} is the same in every row.")
     set_aside = {name: aside_numbers((spelt if name in ids else frame)[name]) for name in aside}
     data = replace(data, independent=ungrouped, set_aside=set_aside, lines=frame.index.to_numpy())
+    sequences = [name for name in aside if left_out[name] != "--drop" or holds_dates(frame[name])]
+    data = replace(data, sequences=(*sequences,), guessed_groups=guessed and groups is not None)
     data = replace(data, positions=np.concatenate([kept for _, kept in parts]))
     summary = summarise(data, target, groups, order_by, left_out, unlabelled)
     summary += merge_notes({name: merged[name] for name in merged if name not in left_out})
@@ -233,9 +235,5 @@ def _with_groups(data: Dataset, column: pd.Series, literal: bool) -> Dataset:
     if np.ptp(train) == 0:
         raise JaxgaError(f"--groups: {quote(column.name)} holds one group; it needs at least two.")
     if (shared := np.isin(test, train)).any():
-        which = listing(column.iloc[len(train) :][shared].unique().tolist())
-        raise JaxgaError(
-            f"--test: Both tables have rows of {quote(column.name)} {which}."
-            " Keep each group on one side, or pass --groups none."
-        )
+        raise shared_groups(str(column.name), column.iloc[len(train) :][shared].unique().tolist())
     return replace(data, groups=members, group_names=group_names(column, members))

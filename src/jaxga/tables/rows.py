@@ -109,3 +109,12 @@ def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     gapped = {n: "Int64" for n, kind in first.dtypes.items() if kind.kind == "i" and n not in last}
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
         return pd.concat([first.astype(gapped), last.loc[:, last.columns.isin(first.columns)]])
+
+
+def shared_groups(column: str, groups: Sequence[object]) -> JaxgaError:
+    """The error for groups that have rows in the training table and in the test table."""
+    which = f" {listing(groups)}" if groups else ""
+    return JaxgaError(
+        f"--test: Both tables have rows of {quote(column)}{which}."
+        " Keep each group on one side, or pass --groups none."
+    )

@@ -1,24 +1,24 @@
 """Rows that repeat, exactly or nearly, wherever they stand in the table."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 from jaxtyping import Float
 
-from jaxga.resampling.dependence.profile import Profile, Units, codes_of, linked
+from jaxga.resampling.dependence.points import (
+    Points,
+    nearest,
+    neighbourhoods,
+    seldom_tie,
+    without_common_factors,
+)
+from jaxga.resampling.dependence.units import Units, codes_of, linked
 from jaxga.resampling.splits import cell_hashes
 
 _NEIGHBOURS = 40
 """Larger clusters are taken for the shape of the data, and not for replicates."""
-_PROBES = 256
+_PROBES = 128
 _GAP = 0.8
 """A row's replicates lie within this share of the distance to its next neighbour."""
 _FEWEST_WITH_GAP = 0.15
-_LEAF = 2048
-_TREES = 6
-
-Pairs = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Two rows, and their distance."""
 
 
 def exact_copies(values: Float[np.ndarray, "columns rows"], columns: np.ndarray) -> Units | None:
@@ -46,22 +46,22 @@ def _pairs(marks: np.ndarray) -> int:
     return int(counts @ (counts - 1)) // 2
 
 
-def near_copies(profile: Profile, units: Units, rng: np.random.Generator) -> Units | None:
+def near_copies(points: Points, units: Units, rng: np.random.Generator) -> Units | None:
     """Small, tight clusters of the units: after a row's few nearest neighbours comes a wide gap.
 
     A few columns with levels would make such clusters by chance, so they are left aside.
     """
-    discrete = np.count_nonzero(~profile.continuous)
-    points = profile.points[np.unique(units, return_index=True)[1]]
-    if discrete < 30 or profile.continuous.sum() >= 10:
-        points = points[:, profile.continuous]
+    continuous = seldom_tie(points)
+    points = points[np.unique(units, return_index=True)[1]]
+    if (~continuous).sum() < 30 or continuous.sum() >= 10:
+        points = points[:, continuous]
     if points.shape[1] < 3 or len(points) < 24:
         return None
-    points = _without_common_factors(points)
+    points = without_common_factors(points)
     if not (gap := _gap(points, rng)):
         return None
     radius, most = gap
-    first, second, distance = _nearest(_close_pairs(points, 1.5 * radius, rng), len(points), most)
+    first, second, distance = _nearest_pairs(points, most, rng)
     mutual = np.isin(first * len(points) + second, second * len(points) + first)
     # Where clusters crowd, they chain into one. A smaller radius parts them again.
     while True:
@@ -73,37 +73,18 @@ def near_copies(profile: Profile, units: Units, rng: np.random.Generator) -> Uni
     # Where most rows have replicates, a stray one is likelier a loose replicate than alone.
     if (sizes[clusters] > 1).mean() > 0.5:
         stray = sizes[clusters[first]] < np.median(sizes[clusters]) / 2 + 0.5
-        stray &= clusters[first] != clusters[second]
+        stray &= (clusters[first] != clusters[second]) & (distance < 1.5 * gap[0])
         joins = np.flatnonzero(stray)[np.argsort(distance[stray], kind="stable")]
         joins = joins[np.unique(clusters[first[joins]], return_index=True)[1]]
         clusters = linked(clusters, first[joins], second[joins])
     return clusters[units]
 
 
-def _without_common_factors(points: np.ndarray) -> np.ndarray:
-    """Shrink the directions that many columns share, which would drown out the others."""
-    variances, directions = np.linalg.eigh(points.T @ points / len(points))
-    edge = (1 + np.sqrt(points.shape[1] / len(points))) ** 2  # what independent columns reach
-    return points @ (directions * np.sqrt(edge / np.maximum(variances, edge)))
-
-
-def _distances(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Squared."""
-    squares = left @ (-2 * right.T)
-    squares += (left**2).sum(axis=1)[:, None]
-    squares += (right**2).sum(axis=1)
-    return squares
-
-
 def _gap(points: np.ndarray, rng: np.random.Generator) -> tuple[float, int] | None:
     """If enough rows have a gap: a distance inside it, and how many neighbours come before it."""
     count = min(_NEIGHBOURS, len(points) // 4)
-    probes = points[rng.permutation(len(points))[:_PROBES]]
-    nearest = np.empty((len(probes), 0), np.float32)
-    for start in range(0, len(points), 1 << 15):
-        both = np.hstack([nearest, _distances(probes, points[start : start + (1 << 15)])])
-        nearest = np.partition(both, count, axis=1)[:, : count + 1]
-    distance = np.sqrt(np.maximum(np.sort(nearest, axis=1)[:, 1:], 1e-4))
+    probes = rng.permutation(len(points))[:_PROBES]
+    distance = np.maximum(nearest(points, probes, count)[1], 0.01)
     steps = np.log(distance[:, 1:] / distance[:, :-1])
     # Among independent rows, the k-th step times k is exponential. The dimension sets its mean.
     scaled = steps * np.arange(1.0, count)
@@ -120,28 +101,14 @@ def _gap(points: np.ndarray, rng: np.random.Generator) -> tuple[float, int] | No
     return float(np.quantile(middles, 0.8)), int(np.quantile(before, 0.9, method="higher")) + 1
 
 
-def _nearest(found: Iterable[Pairs], rows: int, most: int) -> Pairs:
-    """Of each row's pairs, those with itself and its `most` nearest."""
+def _nearest_pairs(points: Points, most: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    """Each row, each of its `most` nearest, and their distance."""
+    found = []
+    for rows in neighbourhoods(points, rng):
+        near, distance = nearest(points[rows], np.arange(len(rows)), most)
+        found.append((rows.repeat(near.shape[1]), rows[near].ravel(), distance.ravel()))
     first, second, distance = map(np.concatenate, zip(*found, strict=True))
-    once = np.unique(first * rows + second, return_index=True)[1]
+    once = np.unique(first * len(points) + second, return_index=True)[1]
     order = once[np.lexsort((distance[once], first[once]))]
-    near = order[np.arange(len(order)) - first[order].searchsorted(first[order]) <= most]
+    near = order[np.arange(len(order)) - first[order].searchsorted(first[order]) < most]
     return first[near], second[near], distance[near]
-
-
-def _close_pairs(points: np.ndarray, radius: float, rng: np.random.Generator) -> Iterator[Pairs]:
-    """Pairs within the radius. A tall table is searched in the leaves of a few random trees."""
-    parts = [np.arange(len(points))] * (1 if len(points) <= 2 * _LEAF else _TREES)
-    while parts:
-        rows = parts.pop()
-        some = points[rows]
-        if len(rows) > 2 * _LEAF:
-            order = np.argsort(some @ rng.standard_normal(some.shape[1], np.float32))
-            parts += np.array_split(rows[order], 2)
-            continue
-        squares = _distances(some, some)
-        # A dense part of the table must not yield all its pairs.
-        crowd = min(_NEIGHBOURS, len(rows) - 1)
-        limit = np.minimum(np.partition(squares, crowd, axis=1)[:, [crowd]], radius**2)
-        first, second = np.nonzero(squares < limit)
-        yield rows[first], rows[second], np.sqrt(np.maximum(squares[first, second], 0))

@@ -1,0 +1,249 @@
+"""Which rows belong together: propose groupings, and keep those that change the score.
+
+One unit's repeats (copies, an id's rows, near copies) stay whole in the headline's splits, and so
+do neighbours in an order if the apparent signal rests on them alone. Any other grouping that
+matters gives a second score. docs/dependent-rows.md has the reasons.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxga import arrays
+from jaxga.resampling.dependence import columns, copies, stretches
+from jaxga.resampling.dependence.columns import MANY_LEVELS, Suspect
+from jaxga.resampling.dependence.points import ALL_PAIRS, points_of, sampled_columns
+from jaxga.resampling.dependence.quick import QuickModel, Trial, answers_of
+from jaxga.resampling.dependence.units import Units, can_split, codes_of, merged
+from jaxga.resampling.splits import units_by_class
+from jaxga.tables.dataset import CLUSTERS, Dataset
+
+MATTERS = 0.03
+"""A grouping matters if the score falls by this share of the target's variance under it."""
+CLEAR = 3.0
+"""Standard errors by which it must fall to change the headline. A second score needs one less."""
+ALIKE, SOMEWHAT_ALIKE = 0.5, 0.2
+"""The likeness that makes a column an id: alone, and where its levels also fix the target."""
+MOSTLY = 0.4
+"""A grouping that explains this share of the score, or of the target, is taken for the units."""
+WANDERS = 0.85
+"""The correlation between neighbouring rows from which the columns do nothing but drift."""
+FEWEST_ROWS = 30
+
+
+class Fall(NamedTuple):
+    """Of the quick model's score."""
+
+    size: float
+    errors: float
+    """The size, in standard errors."""
+    share: float
+    """The size, as a share of the score."""
+
+    @classmethod
+    def between(cls, before: Trial, after: Trial) -> "Fall":
+        size, rise = before.score - after.score, after.errors - before.errors
+        error = np.linalg.norm(np.bincount(before.units, rise - size)) / len(rise)
+        return cls(size, size / max(float(error), 1e-12), size / max(before.score, 1e-12))
+
+    def matters(self, errors: float = CLEAR) -> bool:
+        return self.size > MATTERS and self.errors > errors
+
+
+class Grouping(NamedTuple):
+    by: str
+    units: Units
+    fall: Fall
+    of_stretches: bool = False
+
+
+@dataclass
+class Diagnosis:
+    units: Units
+    """What the headline's splits keep whole."""
+    copies: int = 0
+    """How many rows repeat an earlier one exactly."""
+    counters: list[int] = field(default_factory=list)
+    ids: list[Suspect] = field(default_factory=list)
+    """The columns whose levels are among the units."""
+    no_features: list[int] = field(default_factory=list)
+    """The counters, and the ids that measure nothing."""
+    doubtful: list[str] = field(default_factory=list)
+    """Columns that may be ids, or very good features."""
+    near_copies: int = 0
+    """How many clusters of them the rows form, if those are among the units."""
+    neighbours_in: str | None = None
+    """The order on whose neighbours the apparent signal rests."""
+    forward: stretches.Order | None = None
+    """That order, if splits can look forward in it. Otherwise its stretches are the units."""
+    confounded_in: str | None = None
+    """An order along which the columns drift and the classes follow one another."""
+    others: list[Grouping] = field(default_factory=list)
+    """The groupings that matter, but do not give the headline."""
+
+
+def diagnose(table: Dataset, keep: Collection[str], *, splits: bool) -> Diagnosis:
+    """`table` has the usable rows alone. If they get no `splits`, only columns are looked for."""
+    given = np.arange(table.rows) if table.groups is None else codes_of(table.groups)
+    found = Diagnosis(given)
+    counters = columns.counters_in(table)
+    examined = table.order is None and table.rows >= FEWEST_ROWS
+    if examined and 0 < len(counters) < len(table.names):
+        follows = stretches.target_follows(answers_of(table)) > CLEAR
+        found.counters = [at for at in counters if follows and table.names[at] not in keep]
+        found.no_features += found.counters
+    features = np.setdiff1d(np.arange(len(table.names)), counters)
+    same = copies.exact_copies(table.values, features) if len(features) else None
+    units = given if same is None else merged(given, same)
+    if units.max() < given.max() and can_split(table, units):
+        found.units, found.copies = units, int(given.max() - units.max())
+    grouped_by_user = given.max() + 1 < 0.9 * table.rows and not table.guessed_groups
+    if grouped_by_user or not examined or not len(features):
+        return found
+    with arrays.single_threaded():
+        search = _Search(table, found, features, np.arange(table.rows) if same is None else same)
+        search.levels(keep)
+        if splits:
+            search.near_copies()
+            search.orders()
+    return found
+
+
+class _Search:
+    """Each proposal is tried on top of the units that have been found before it."""
+
+    def __init__(self, table: Dataset, found: Diagnosis, features: np.ndarray, same: Units) -> None:
+        self.table, self.found, self.same = table, found, same
+        self.rng = np.random.default_rng(0)
+        self.columns = sampled_columns(table.values, features)
+        self.points = points_of(table.values, self.columns)
+        self.model = QuickModel(table, self.points, self.rng)
+        self.trial = self.model.trial(found.units)
+
+    def levels(self, keep: Collection[str]) -> None:
+        table, found = self.table, self.found
+        distinct = np.unique(self.same, return_index=True)[1]
+        ids, others = [], []
+        for suspect in columns.suspects_in(table, self.model.answers, distinct):
+            points = self.points[:, (self.columns != suspect.at) & self.points.any(axis=0)]
+            alike = columns.likeness(suspect, points, distinct, self.rng)
+            if _is_id(suspect, alike):
+                ids.append((suspect, columns.units_by(suspect, points)))
+            elif _may_be_places(suspect, alike):
+                others.append(suspect)
+        for suspect, levels in ids:
+            if not self._group_by_id(suspect, levels, keep):
+                others.append(suspect)
+        for suspect in others:
+            levels = codes_of(suspect.cells)
+            if suspect.at is None or not can_split(table, units := merged(found.units, levels)):
+                continue
+            before = self.model.with_levels(self.trial, levels)
+            fall = Fall.between(before, self.model.trial(units))
+            if fall.matters() and suspect.fixes_target and suspect.name not in keep:
+                found.doubtful.append(suspect.name)
+            elif fall.matters(CLEAR - 1):
+                found.others.append(Grouping(suspect.name, units, fall))
+
+    def _group_by_id(self, suspect: Suspect, levels: Units, keep: Collection[str]) -> bool:
+        """Returns whether the id is dealt with."""
+        table, found = self.table, self.found
+        units = merged(found.units, levels)
+        if table.guessed_groups and not found.ids and not can_split(table, units):
+            units = merged(self.same, levels)  # An id that matters overrules a guess by name.
+        if not can_split(table, units):
+            return False
+        if units.max() != found.units.max() or not np.array_equal(
+            merged(units, found.units), units
+        ):
+            before = (
+                self.trial if suspect.at is None else self.model.with_levels(self.trial, levels)
+            )
+            if not Fall.between(before, after := self.model.trial(units)).matters():
+                return True
+            found.units, self.trial = units, after
+        elif not found.ids or levels.max() != units.max():
+            return True  # It lies within the units, where it can leak nothing.
+        found.ids.append(suspect)
+        last = len(found.no_features) + 1 == len(table.names)
+        if suspect.at is not None and suspect.numbered and suspect.name not in keep and not last:
+            found.no_features.append(suspect.at)
+        return True
+
+    def near_copies(self) -> None:
+        table, found = self.table, self.found
+        most = Fall.between(self.trial, self.model.without_nearest(self.trial))
+        if most.size < MATTERS or (most.share < MOSTLY / 4 and table.rows > ALL_PAIRS):
+            return  # No clusters could matter much, and in a tall table they are dear to find.
+        points = self.points[:, ~np.isin(self.columns, found.no_features)]
+        if (clusters := copies.near_copies(points, self.same, self.rng)) is None:
+            return
+        if table.classes is not None:
+            # A rare class that forms a cluster or two is just unlike the others.
+            alone = (units_by_class(table.target, clusters) < 3)[table.target]
+            clusters = codes_of(np.where(alone, clusters.max() + 1 + self.same, clusters))
+        if not self._can_assess(units := merged(found.units, clusters)):
+            return
+        fall = Fall.between(self.trial, after := self.model.trial(units))
+        if not fall.matters():
+            return
+        if fall.share > MOSTLY or columns.least_likeness(points, clusters, self.rng) > ALIKE:
+            found.units, found.near_copies, self.trial = units, int(clusters.max()) + 1, after
+        else:
+            found.others.append(Grouping(CLUSTERS, units, fall))
+
+    def orders(self) -> None:
+        table, found = self.table, self.found
+        for name, order in stretches.orders_of(table):
+            units = stretches.stretches_of(table, self.points, order, found.units)
+            if not self._can_assess(units):
+                continue
+            by_class = stretches.sorted_by_class(table, order)
+            firsts = order[np.sort(np.unique(found.units[order], return_index=True)[1])]
+            if by_class and self._wanders(firsts):
+                found.confounded_in = name
+            fall = Fall.between(self.trial, self.model.trial(units))
+            # Where the target drifts, rows are no independent evidence of how far the score falls.
+            drifts = not by_class and stretches.target_follows(self.model.answers[firsts]) > CLEAR
+            matters = fall.matters(0 if drifts else CLEAR)
+            if matters and stretches.lasting_signal(self.model, order) < CLEAR:
+                found.neighbours_in = name
+                if by_class or table.groups is not None or found.ids:
+                    found.units = units
+                else:
+                    found.forward = order
+                return
+            if fall.matters(CLEAR - 1):
+                found.others.append(Grouping(name, units, fall, of_stretches=True))
+
+    def _wanders(self, firsts: stretches.Order) -> bool:
+        """Whether each of these rows is all but the one before it, within its class too."""
+        points, target = self.points[firsts], self.table.target[firsts]
+        for label in np.unique(target):
+            points[target == label] -= points[target == label].mean(axis=0)
+        return bool(np.median([stretches.autocorrelation(each) for each in points.T]) > WANDERS)
+
+    def _can_assess(self, units: Units) -> bool:
+        """An assessment needs three units of each class, if the table has so many at all."""
+        table = self.table
+        if table.classes is None or not can_split(table, units):
+            return can_split(table, units)
+        had = units_by_class(table.target, self.found.units)
+        return bool((units_by_class(table.target, units) >= np.minimum(had, 3)).all())
+
+
+def _is_id(suspect: Suspect, alike: float) -> bool:
+    """An id is named like one, or its rows are alike in most other columns."""
+    if suspect.named or (suspect.fixes_target and alike > SOMEWHAT_ALIKE):
+        return True
+    set_aside = suspect.at is None and (suspect.fixes_target or alike > SOMEWHAT_ALIKE)
+    own = alike > ALIKE and (suspect.numbered or suspect.erratic > MOSTLY)
+    return suspect.levels >= MANY_LEVELS and (own or set_aside)
+
+
+def _may_be_places(suspect: Suspect, alike: float) -> bool:
+    """Whether its many levels each have an effect of their own, and not as a measurement's do."""
+    codes = not suspect.ordered or suspect.fixes_target or alike > SOMEWHAT_ALIKE
+    return codes and suspect.levels >= MANY_LEVELS and suspect.erratic > MATTERS
