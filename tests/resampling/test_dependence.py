@@ -9,11 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import datasets
 from sklearn.model_selection import KFold, TimeSeriesSplit
+from sklearn.neighbors import NearestNeighbors
 
 from jaxga import JaxgaError
+from jaxga.resampling.dependence.interpolated import without_interpolated_rows
 from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.resampler import own_splits
+from jaxga.resampling.separation import separating_columns
 from jaxga.tables.convert import to_dataset
 
 SEEDS = st.integers(0, 3)
@@ -139,10 +142,12 @@ def test_replicates_are_found_in_a_tall_table():
 
 
 @given(SEEDS, st.booleans())
-def test_runs_of_loose_replicates_are_cut_into_blocks(seed, by_label):
+def test_runs_of_loose_replicates_are_not_tested_on_their_neighbours(seed, by_label):
     X, y, subject = subjects(np.random.default_rng(seed), 60, 4, 10, error=0.9)
     rows = np.argsort(y, kind="stable") if by_label else np.arange(240)
-    assert split_share(look(X.iloc[rows], y[rows]), subject[rows]) < 0.2
+    found = look(X.iloc[rows], y[rows])
+    assert found.order is not None or split_share(found, subject[rows]) < 0.2
+    assert found.other_splits.by == "plain folds"
 
 
 @given(SEEDS, st.sampled_from([2, 8]), st.booleans())
@@ -151,18 +156,122 @@ def test_drift_makes_splits_look_forward(seed, drifting, shuffled):
     X, y = rng.normal(size=(250, 8)), rng.normal(size=250).cumsum()
     X[:, :drifting] = X[:, :drifting].cumsum(axis=0)
     day = rng.permutation(250) if shuffled else np.arange(250)
-    found = with_dependence(replace(to_dataset(X[day], y[day]), set_aside={"date": day * 86400.0}))
+    dated = {"set_aside": {"date": day * 86400.0}, "sequences": ("date",)}
+    found = with_dependence(replace(to_dataset(X[day], y[day]), **dated))
     np.testing.assert_array_equal(np.argsort(found.order), np.argsort(day))
 
 
-@given(SEEDS, st.sampled_from([1, 4, 60]), st.booleans())
-def test_sample_numbers_that_follow_the_class_are_no_feature(seed, step, shuffled):
+@given(SEEDS, st.sampled_from([1, 4, 60]), st.integers(1, 5))
+def test_sample_numbers_that_follow_the_class_are_no_features(seed, step, count):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(rng.normal(size=(200, 4))).add_prefix("x")
-    X["tube"], y = 1000 + rng.integers(1, step + 1, 200).cumsum(), np.arange(200) >= 90
-    rows = rng.permutation(200) if shuffled and step < 60 else np.arange(200)
-    found = look(X.iloc[rows], y[rows])
-    assert ("tube" in found.names, found.groups) == (False, None)
+    for number in range(count):
+        X[f"tube{number}"] = 1000 * number + rng.integers(1, step + 1, 200).cumsum()
+    found = look(X, np.arange(200) >= 90)
+    assert (found.names, found.groups) == (("x0", "x1", "x2", "x3"), None)
+
+
+def test_a_shuffled_sweep_of_whole_numbers_stays_a_feature():
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.permutation(150) + 10, rng.normal(size=(150, 2))]
+    assert look(X, X[:, 0] / 10 + rng.normal(size=150)).findings == ()
+
+
+@given(SEEDS, st.integers(0, 120), st.booleans())
+def test_an_id_is_found_wherever_it_stands_among_whole_numbers(seed, place, as_text):
+    rng = np.random.default_rng(seed)
+    X, y, subject = subjects(rng, columns=120, error=1.0)
+    X = (15 * X + 50).round()
+    X.insert(place, "rat", [f"r{number}" for number in subject] if as_text else subject)
+    found = look(X, y)
+    assert ("rat" in found.names, split_share(found, subject)) == (False, 0)
+
+
+def test_every_column_that_names_the_subjects_goes():
+    X, y, subject = subjects(rng := np.random.default_rng(0))
+    for name in ("rat", "tag", "chip"):
+        X[name] = [f"{name}{number}" for number in rng.permutation(40)[subject]]
+    assert look(X, y).names == tuple(X.columns[:8])
+
+
+@pytest.mark.parametrize("name", ["rat", "rat_id"])
+@pytest.mark.parametrize("count", [6, 9])
+def test_a_few_subjects_are_grouped(name, count):
+    X, y, subject = subjects(np.random.default_rng(0), count, 40, error=0.8)
+    found = look(X.assign(**{name: [f"r{number}" for number in subject]}), y)
+    assert (name in found.names, found.groups.max() + 1) == (False, count)
+
+
+def test_a_guess_by_name_does_not_hide_an_id_that_crosses_it():
+    X, y, subject = subjects(rng := np.random.default_rng(0))
+    given = to_dataset(X.assign(tube_id=subject), y, groups=rng.integers(5, size=200))
+    found = with_dependence(replace(given, guessed_groups=True))
+    assert ("tube_id" in found.names, split_share(found, subject)) == (False, 0)
+    assert found.groups.max() == 39
+    assert with_dependence(given).findings == ()
+
+
+@pytest.mark.parametrize(
+    ("with_id", "message"), [(True, "Both tables.*'rat'"), (False, "near copies")]
+)
+def test_a_test_table_may_not_repeat_the_subjects_that_were_found(with_id, message):
+    X, y, subject = subjects(rng := np.random.default_rng(0), 60)
+    X, rows = X.assign(rat=subject) if with_id else X, rng.permutation(300)
+    assert with_dependence(replace(to_dataset(X, y), test_rows=50)).found_groups
+    with pytest.raises(JaxgaError, match=message):
+        with_dependence(replace(to_dataset(X.iloc[rows], y[rows]), test_rows=50))
+
+
+def test_places_stay_a_feature_and_give_the_second_way_to_split():
+    rng = np.random.default_rng(0)
+    X, town = pd.DataFrame(rng.normal(size=(600, 4))).add_prefix("x"), rng.integers(40, size=600)
+    y = X.x0 + rng.normal(size=40)[town] + 0.7 * rng.normal(size=600)
+    found = look(X.assign(town=[f"t{number}" for number in town]), y)
+    assert (found.findings, found.groups, found.other_splits.by) == ((), None, "town")
+    assert split_share(found.other_splits, town) == 0
+
+
+def test_an_id_is_left_alone_if_it_changes_nothing_or_one_level_holds_most_rows():
+    X, y, subject = subjects(rng := np.random.default_rng(0), 100, 4, error=100)
+    assert look(X.assign(rat_id=subject), rng.permutation(y)).findings == ()
+    assert look(X.assign(rat_id=np.maximum(subject, 60)), y).groups is None
+
+
+def test_a_signal_that_lasts_beyond_the_neighbours_keeps_plain_folds():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 6)).cumsum(axis=0) / 8
+    X[:, 0] = rng.normal(size=400)
+    found = look(X, X[:, 0] + np.sin(np.arange(400) / 9))
+    assert (found.findings, found.order) == ((), None)
+    assert found.other_splits.by == "stretches of the table's order"
+
+
+def test_drift_that_cannot_be_told_from_the_class_is_asked_about():
+    walks = np.random.default_rng(0).normal(size=(300, 8)).cumsum(axis=0)
+    with pytest.raises(JaxgaError, match="cannot be told from time"):
+        look(walks, np.arange(300) >= 150)
+
+
+@given(SEEDS, st.sampled_from([5, 30]), st.sampled_from([60, 400]))
+def test_interpolated_rows_are_left_out_and_real_ones_are_not(seed, columns, made):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(300, columns)), np.arange(300) < 50
+    assert without_interpolated_rows(to_dataset(X, y)).findings == ()
+    near = NearestNeighbors(n_neighbors=5).fit(X[y]).kneighbors()[1]
+    first = rng.integers(50, size=made)
+    step = X[near[first, rng.integers(5, size=made)]] - X[first]
+    X = np.r_[X, X[first] + rng.random((made, 1)) * step].round(5)
+    weights = without_interpolated_rows(to_dataset(X, np.r_[y, [True] * made])).weights
+    assert weights[:300].mean() > 0.97
+    assert weights[300:].mean() < 0.05
+
+
+def test_a_column_that_separates_the_classes_is_named_unless_luck_could_do_so():
+    X = np.random.default_rng(0).normal(size=(200, 5))
+    (line,) = separating_columns(to_dataset(X, np.digitize(X[:, 3], [-0.5, 0.5])))
+    assert "'x3' alone separates" in line
+    assert separating_columns(to_dataset(X, (X[:, 3] > 0) ^ (np.arange(200) == 101))) == []
+    assert separating_columns(to_dataset(X[:10], X[:10, 3] > 0)) == []
 
 
 def test_a_whole_number_that_measures_something_stays_a_feature():

@@ -64,6 +64,12 @@ class HeldOut:
     failed_fits: int
     curve: list[CurvePoint] = field(default_factory=list)
     other_splits: OtherSplits | None = None
+    subset_has_signal: bool = False
+    """Whether the folds' own subsets show a signal. The verdict also counts that of all columns."""
+
+    @property
+    def has_signal(self) -> bool:
+        return self.verdict not in ("no signal", "too few rows")
 
     def differs_from(self, other: OtherSplits) -> bool:
         """Whether all columns score otherwise under those splits, by more than new folds would."""
@@ -105,6 +111,7 @@ def assess_choices(
         gain_high=gain.high,
         margin=margin,
         verdict=verdict(gain, signals, hope, margin),
+        subset_has_signal=signals[0],
         splits=plan.description,
         frequency={name: count / len(outer) for name, count in counts.most_common()},
         folds=[

@@ -16,7 +16,7 @@ def predict_table(folder: Path, table: str, options: FileOptions) -> None:
     from jaxga.core.saving import load
     from jaxga.report.answers import new_frame
     from jaxga.report.spreadsheet import csv_text
-    from jaxga.report.words import metric_label, number
+    from jaxga.report.words import metric_label, number, scale_for
 
     prediction = Prediction(predictor := load(folder))
     features, skipped = predictor.features, list[int]()
@@ -51,6 +51,6 @@ def predict_table(folder: Path, table: str, options: FileOptions) -> None:
         )
         others = f" The other {prediction.rows - rows:,} have no target that the model knows."
         say(
-            f"Score: {number(score)} ({label}, on {count(rows, 'row')})."
-            + others * (rows < prediction.rows)
+            f"Score: {number(score, scale=scale_for(metric.name, score))} "
+            f"({label}, on {count(rows, 'row')})." + others * (rows < prediction.rows)
         )

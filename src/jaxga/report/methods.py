@@ -1,9 +1,12 @@
 """A paragraph for a paper's methods section, which states what this run did."""
 
+from functools import partial
+
 from jaxga.core.results import Evolution
-from jaxga.report.words import amount, interval_text, metric_label, number
+from jaxga.report.words import amount, interval_text, metric_label, number, scale_of
 from jaxga.search.choice import MOST_LOST
-from jaxga.tables.names import count
+from jaxga.tables.dataset import PLAIN
+from jaxga.tables.names import count, decimal
 
 _MODELS = {
     "linear": "a linear model with a ridge penalty",
@@ -82,7 +85,7 @@ def _size(result: Evolution) -> list[str]:
     if sizing and sizing.reason == "within margin":
         within = f"{MOST_LOST:.1%} of the best size's gain over no columns"
         if settings.get("tolerance") is not None:
-            within = f"{sizing.margin:.2g} of the best score"
+            within = f"{decimal(sizing.margin, 2)} of the best score"
         sentences.append(
             f"Sizes were compared by repeating a backward elimination by {_BY[result.elimination]} "
             f"inside inner folds, and we took the {fewest} subset within {within}."
@@ -96,20 +99,22 @@ def _size(result: Evolution) -> list[str]:
 def _assessment(result: Evolution) -> list[str]:
     if (held := result.held_out) is None:
         return ["The selection was not assessed on held-out rows."]
-    return [
+    score, reach = (partial(words, scale=scale_of(result)) for words in (number, interval_text))
+    sentences = [
         "To assess it, the whole selection, with the choice of size and all preprocessing, was "
         f"repeated without the held-out rows ({held.splits}). We then fitted "
         f"{_model(result, 'judge')} on the chosen columns, and tested on those rows.",
-        f"The held-out {metric_label(result.metric, result.positive)} was {number(held.selected)} "
-        f"({interval_text(held.selected_low, held.selected_high)}), against "
-        f"{number(held.all_features)} with all columns and {number(held.no_features)} with none; "
-        f"the difference from all columns was {number(held.gain, '+')} "
-        f"({interval_text(held.gain_low, held.gain_high, '+')}).",
-        "Each interval is the wider of a t interval over the folds and a jackknife of the "
-        "independent units, with the correction of Nadeau and Bengio (2003)."
-        if len(held.folds) > 1
-        else "Each interval is from a jackknife of the held-out independent units.",
+        f"The held-out {metric_label(result.metric, result.positive)} was {score(held.selected)} "
+        f"({reach(held.selected_low, held.selected_high)}), against "
+        f"{score(held.all_features)} with all columns and {score(held.no_features)} with none; "
+        f"the difference from all columns was {score(held.gain, '+')} "
+        f"({reach(held.gain_low, held.gain_high, '+')}).",
+        "Each interval is from a jackknife of the held-out independent units.",
     ]
+    if (other := held.other_splits) and held.differs_from(other):
+        how = f"In {PLAIN}" if other.by == PLAIN else f"With the rows split by {other.by}"
+        sentences.append(f"{how}, all columns scored {score(other.all_features)}.")
+    return sentences
 
 
 def _checks(result: Evolution) -> list[str]:
@@ -117,16 +122,16 @@ def _checks(result: Evolution) -> list[str]:
     if test := result.permutation:
         sentences.append(
             f"A permutation test, from {len(test.search_scores):,} searches on labels shuffled "
-            f"{test.shuffled}, gave p = {test.p_value:.3g}."
+            f"{test.shuffled}, gave p = {decimal(test.p_value, 3)}."
         )
     if found := result.stability:
         unit = " columns or joined sets" * bool(result.provenance.settings.get("together"))
         sentences.append(
             f"In stability selection on {count(found.halves // 2, 'pair')} of complementary halves "
             f"(Shah and Samworth, 2013), {count(len(found.confirmed), 'column')} reached a "
-            f"frequency of {found.threshold:.0%}, with at most {found.expected_false:.2g}{unit} "
-            "expected to be false; the stability index (Nogueira, Sechidis and Brown, 2018) was "
-            f"{found.index:.2f}."
+            f"frequency of {found.threshold:.0%}, with at most {decimal(found.expected_false, 2)}"
+            f"{unit} expected to be false; the stability index (Nogueira, Sechidis and Brown, "
+            f"2018) was {found.index:.2f}."
         )
     return sentences
 

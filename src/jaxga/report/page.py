@@ -8,7 +8,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from jaxga.core.results import Evolution, Provenance, Ranking
 from jaxga.paper.results import Reproduction
-from jaxga.report import answers, comparison, frames, held_out_plots, plots, sizes, text, words
+from jaxga.report import (
+    answers,
+    comparison,
+    frames,
+    headline,
+    held_out_plots,
+    plots,
+    sizes,
+    text,
+    words,
+)
 from jaxga.report.document import Result
 from jaxga.report.figures import Figures
 from jaxga.report.methods import methods
@@ -71,6 +81,7 @@ _TEMPLATES.filters.update(number=words.number, count="{:,}".format, percent=_per
 _TEMPLATES.globals.update(
     comparison=comparison,
     frames=frames,
+    headline=headline,
     plots=plots,
     text=text,
     answers=answers,

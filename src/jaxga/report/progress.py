@@ -2,13 +2,30 @@
 
 import sys
 import time
+from bisect import bisect_right
+from collections.abc import Sequence
 from typing import Any
 
 from jaxga.progress import COMPILING, Progress
 
 _LOG_SECONDS = 10.0
+_STEADY = 1.5
 _QUIET_SECONDS = 2.0
 """A log does not mention a shorter wait for the compiler."""
+
+
+def seconds_left(history: Sequence[tuple[float, float]]) -> float | None:
+    """From the times and shares of a stage's reports. None until its pace is steady.
+
+    A stage may begin slowly, as a search does until its subsets repeat. The pace is steady once
+    the later half of the time so far has gone about as fast as the earlier.
+    """
+    (began, first), (now, share) = history[0], history[-1]
+    then, earlier = history[bisect_right(history, ((began + now) / 2, 1.0)) - 1]
+    if now - began < 1 or then == began or not first < earlier < share:
+        return None
+    before, lately = (earlier - first) / (then - began), (share - earlier) / (now - then)
+    return (1 - share) / lately if 1 / _STEADY < lately / before < _STEADY else None
 
 
 class ProgressDisplay:
@@ -16,7 +33,8 @@ class ProgressDisplay:
         self._live = sys.stderr.isatty() or "ipykernel" in sys.modules
         self._bar: Any = None
         self._stage = ""
-        self._began = self._logged = self._worked = time.monotonic()
+        self._history: list[tuple[float, float]] = []
+        self._logged = self._worked = time.monotonic()
         self._said_compiling = False
 
     def __call__(self, progress: Progress) -> None:
@@ -25,15 +43,16 @@ class ProgressDisplay:
             self._show_compiling(progress, now)
             return
         if progress.stage != self._stage:
-            self._stage, self._began = progress.stage, now
+            self._stage, self._history = progress.stage, []
+        self._history.append((now, progress.share))
         self._worked = now
         if self._live:
             self._bar = self._bar or _open_bar()
-            self._bar.desc = self._describe(progress, now)
+            self._bar.desc = self._describe(progress)
             self._bar.update(progress.share * 100 - self._bar.n)
         elif now - self._logged > _LOG_SECONDS:
             self._logged = now
-            print(self._describe(progress, now), file=sys.stderr, flush=True)
+            print(self._describe(progress), file=sys.stderr, flush=True)
 
     def close(self) -> None:
         if self._bar:
@@ -49,13 +68,11 @@ class ProgressDisplay:
             self._said_compiling = True
             print(line, file=sys.stderr, flush=True)
 
-    def _describe(self, progress: Progress, now: float) -> str:
+    def _describe(self, progress: Progress) -> str:
         parts = [f"{progress.stage} {progress.share:.0%}"]
-        if now - self._began > 1 and progress.share > 0:
-            left = (now - self._began) * (1 - progress.share) / progress.share
-            parts.append(
-                f"about {left:.0f} s left" if left < 120 else f"about {left / 60:.0f} min left"
-            )
+        if (left := seconds_left(self._history)) is not None:
+            span = f"{left:.0f} s" if left < 120 else f"{left / 60:.0f} min"
+            parts.append(f"about {span} left of that")
         return ", ".join(parts + [progress.note] * bool(progress.note))
 
 

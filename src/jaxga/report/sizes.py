@@ -4,24 +4,32 @@ import numpy as np
 
 from jaxga.assessment.curve import CurvePoint
 from jaxga.core.results import Evolution
-from jaxga.report.words import amount, number, some_names
-from jaxga.tables.names import count
+from jaxga.report.words import amount, number, scale_of, some_names
+from jaxga.tables.names import count, decimal
 
 TERMINAL_POINTS = 5
 
 
-def curve_rows(curve: list[CurvePoint], width: int) -> list[list[str]]:
-    """A header, then a row for each point. Its columns are cut to `width` characters."""
-    priced = curve[0].cost is not None
-    return [["cost" if priced else "size", "score", "95% interval", "columns"]] + [
-        [
-            amount(point.cost) if point.cost is not None else f"{point.size:,}",
-            number(point.score),
-            f"{number(point.low)} to {number(point.high)}" if np.isfinite(point.low) else "n/a",
-            some_names(point.columns, width),
-        ]
-        for point in curve
-    ]
+def curve_rows(result: Evolution, points: list[CurvePoint], width: int) -> list[list[str]]:
+    """A header, then a row for each point, with what it adds to the one before it."""
+    rows = [["size" if result.cost is None else "cost", "score", "95% interval", "adds"]]
+    for before, point in zip([[], *(each.columns for each in points)], points, strict=False):
+        score, low, high = (
+            number(each, scale=scale_of(result)) for each in (point.score, point.low, point.high)
+        )
+        size = f"{point.size:,}" if point.cost is None else amount(point.cost)
+        reach = f"{low} to {high}" if np.isfinite(point.low) else "n/a"
+        rows.append([size, score, reach, _change(before, point.columns, width)])
+    return rows
+
+
+def _change(before: list[str], after: list[str], width: int) -> str:
+    """In about `width` characters. A larger subset need not hold the smaller one."""
+    had, has = set(before), set(after)
+    added, gone = [n for n in after if n not in had], [n for n in before if n not in has]
+    if not gone:
+        return some_names(added, width)
+    return f"{some_names(added, width * 3 // 5) or 'nothing'}; drops {some_names(gone, width // 4)}"
 
 
 def few_points(result: Evolution) -> list[CurvePoint]:
@@ -51,8 +59,8 @@ def size_line(result: Evolution) -> str | None:
     best = max(sizing.sizes, key=lambda size: size.score)
     if (tolerance := result.provenance.settings.get("tolerance")) is not None:
         return (
-            f"Why this size: it is {fewest} within {tolerance:.2g} of the best score on inner "
-            f"folds, which came from {count(len(best.columns), 'column')}."
+            f"Why this size: it is {fewest} within {decimal(tolerance, 2)} of the best score on "
+            f"inner folds, which came from {count(len(best.columns), 'column')}."
         )
     if result.selected == sizing.sizes[0].columns:
         return f"Why this size: it is {fewest} allowed, and more add nothing on inner folds."

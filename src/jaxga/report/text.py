@@ -4,84 +4,39 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from functools import singledispatch
-from statistics import fmean
 
-from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.stability import Stability
 from jaxga.core.results import Ablation, Evolution, Ranking
 from jaxga.paper.results import Reproduction
 from jaxga.report import comparison
+from jaxga.report.headline import answers, selection_heading, tested_line
 from jaxga.report.sizes import curve_rows, few_points, size_line
-from jaxga.report.words import amount, interval_text, metric_label, number, some_names
+from jaxga.report.words import metric_label, number, scale_for, scale_of, some_names
+from jaxga.tables.names import decimal
 
-UNASSESSED = "No held-out score, so nothing shows that this subset is any good on new rows."
 _WIDTH = 100
-_MEANINGS = {
-    "no signal": "neither the subset nor all columns clearly beats a model with no columns",
-    "too few rows": "no signal was shown, but there is too little data to rule one out",
-    "better": "the subset beats all columns",
-    "as good": "the subset scores as well as all columns, to within {margin:.2g}",
-    "worse": "all columns beat the subset, so keep them all",
-    "inconclusive": "there are too few rows to tell the subset from all columns",
-}
 
 
-def meaning(held_out: HeldOut) -> str:
-    words = _MEANINGS[held_out.verdict].format(margin=held_out.margin)
-    few = held_out.verdict in ("too few rows", "inconclusive") and 1 < len(held_out.folds) < 5
-    return words + f"; {len(held_out.folds)} folds can show little" * few
+def has_frequency(result: Evolution, column: str | None = None) -> bool:
+    """Whether there were several outer folds, each free to leave this column out."""
+    several = result.held_out is not None and len(result.held_out.folds) > 1
+    return several and column not in (result.provenance.settings.get("keep") or ())
 
 
-def verdict_line(held_out: HeldOut) -> str:
-    return f"Verdict: {held_out.verdict} ({meaning(held_out)})."
+def judged_by_another(result: Evolution) -> bool:
+    """If so, a search score cannot be compared with a held-out one."""
+    return bool(result.held_out and result.provenance.settings.get("judge"))
 
 
-def held_out_scores(held_out: HeldOut) -> dict[str, float]:
-    return {
-        "selected": held_out.selected,
-        "all columns": held_out.all_features,
-        "random subsets of that size": held_out.random_subsets,
-        "no columns": held_out.no_features,
-    }
-
-
-def held_out_heading(result: Evolution) -> str:
-    assert result.held_out is not None
-    judge = result.provenance.settings.get("judge")
-    whose = f" of {' '.join(judge.split())[:60]}" if judge else ""
-    metric = metric_label(result.metric, result.positive)
-    return f"Held-out {metric}{whose} ({result.held_out.splits}):"
-
-
-def folds_line(result: Evolution) -> str | None:
-    """Where the folds chose other sizes, their score is easily taken for that of the selection."""
-    assert result.held_out is not None
-    size = fmean(len(fold.columns) for fold in result.held_out.folds)
-    line = f"'selected' scores the outer folds' own searches, which kept {size:.1f} on average."
-    if len(result.selected) == len(result.features) > size:
-        return f"Every column was kept, so expect the score of all columns. {line}"
-    return line if abs(size - len(result.selected)) >= 1 else None
-
-
-def gain_line(held_out: HeldOut) -> str:
-    reach = interval_text(held_out.gain_low, held_out.gain_high, "+")
-    return f"Gain over all columns: {number(held_out.gain, '+')} ({reach})"
-
-
-def selection_heading(result: Evolution) -> str:
-    heading = "Interrupted. Best so far," if result.interrupted else "Selected"
-    cost = "" if result.cost is None else f", at a cost of {amount(result.cost)}"
-    return f"{heading} {len(result.selected):,} of {len(result.features):,} columns{cost}"
-
-
-def frequency_line(result: Evolution) -> str:
+def frequency_line(result: Evolution) -> str | None:
     """A fold that chose a stand-in counts as choosing the column."""
     often = [
         f"{column.name} {column.frequency:.0%}"
         + f" (or {some_names(column.stand_ins, 20)})" * (column.frequency > column.own_frequency)
         for column in sorted(result.columns, key=lambda column: -column.frequency)
+        if has_frequency(result, column.name)
     ]
-    return f"Chosen in outer folds: {some_names(often, _WIDTH - 23)}"
+    return f"Chosen in outer folds: {some_names(often, _WIDTH - 23)}" if often else None
 
 
 def stability_lines(found: Stability) -> list[str]:
@@ -89,17 +44,18 @@ def stability_lines(found: Stability) -> list[str]:
     return [
         f"Confirmed: {some_names(names, 3 * _WIDTH) or 'no column'}",
         f"A column needs {found.threshold:.0%} of {found.halves:,} halves. Expected false: at most "
-        f"{found.expected_false:.2g}. Stability index: {found.index:.2f}.",
+        f"{decimal(found.expected_false, 2)}. Stability index: {found.index:.2f}.",
     ]
 
 
 def search_line(result: Evolution) -> str:
     how = f"in {result.generations:,} generations" if result.generations else "by enumeration"
+    tried = f"{result.subsets_evaluated:,} subsets {how}"
+    if judged_by_another(result):
+        return f"The search tried {tried}."
+    score = number(result.search_score, scale=scale_of(result))
     metric = metric_label(result.metric, result.positive)
-    return (
-        f"Search score: {number(result.search_score)} ({metric}, optimistic), "
-        f"from {result.subsets_evaluated:,} subsets {how}."
-    )
+    return f"Search score: {score} ({metric}, optimistic), from {tried}."
 
 
 def ablation_heading(ablation: Ablation) -> str:
@@ -110,8 +66,9 @@ def ablation_heading(ablation: Ablation) -> str:
 
 def ablation_rows(ablation: Ablation) -> list[list[str]]:
     """A header, then a row for each step."""
+    scale = scale_for(ablation.metric, ablation.steps[0].score)
     return [["dropped", "score", "last to go"]] + [
-        [str(len(step.dropped)), number(step.score), "".join(step.dropped[-1:])]
+        [str(len(step.dropped)), number(step.score, scale=scale), "".join(step.dropped[-1:])]
         for step in ablation.steps
     ]
 
@@ -147,8 +104,8 @@ def permutation_line(result: Evolution) -> str:
     assert result.permutation is not None
     test = result.permutation
     line = (
-        f"Permutation test: p = {test.p_value:.3g}, from {len(test.search_scores)} searches on "
-        f"labels shuffled {test.shuffled}."
+        f"Permutation test: p = {decimal(test.p_value, 3)}, from {len(test.search_scores)} "
+        f"searches on labels shuffled {test.shuffled}."
     )
     return line + " It tests for signal within groups." * ("within groups" in test.shuffled)
 
@@ -177,24 +134,12 @@ def summary(result: object) -> list[str]:
 @summary.register
 def _(result: Evolution) -> list[str]:
     lines = [f"{selection_heading(result)}: {', '.join(result.selected)}"]
-    lines += [*filter(None, [size_line(result)]), ""]
-    if held := result.held_out:
-        rows = [[name, number(score), ""] for name, score in held_out_scores(held).items()]
-        rows[0][2] = f"({interval_text(held.selected_low, held.selected_high)})"
-        lines += [
-            held_out_heading(result),
-            *columns(rows, "<><"),
-            *filter(None, [folds_line(result)]),
-            gain_line(held),
-            verdict_line(held),
-            "",
-        ]
-        if len(held.curve) > 1:
-            lines += [*columns(curve_rows(few_points(result), 60), ">>><"), ""]
-        if len(held.folds) > 1 and result.columns:
-            lines.append(frequency_line(result))
-    else:
-        lines.append(UNASSESSED)
+    lines += [*answers(result), ""]
+    if result.held_out and len(result.held_out.curve) > 1:
+        lines += [*columns(curve_rows(result, few_points(result), 60), ">>><"), ""]
+    lines += filter(None, [size_line(result)])
+    if result.held_out:
+        lines += filter(None, [tested_line(result), frequency_line(result)])
     if result.stability:
         lines += stability_lines(result.stability)
     if result.permutation:

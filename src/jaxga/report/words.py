@@ -3,7 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from jaxga.tables.names import quote
+from jaxga.assessment.verdict import MARGIN
+from jaxga.core.results import Evolution
+from jaxga.tables.names import decimal, quote
 
 
 def metric_label(metric: str, positive: str | None = None) -> str:
@@ -12,20 +14,36 @@ def metric_label(metric: str, positive: str | None = None) -> str:
     return words if positive is None else f"{words} of {quote(positive)}"
 
 
-def number(value: float, sign: str = "") -> str:
+def scale_for(metric: str, score: float) -> float:
+    """The size of a metric's scores: 1, unless it is a loss in the target's own unit."""
+    return abs(score) if metric.startswith("neg_") and 0 < abs(score) < math.inf else 1.0
+
+
+def scale_of(result: Evolution) -> float:
+    if (held := result.held_out) and 0 < held.margin < math.inf:
+        return held.margin / MARGIN
+    return scale_for(result.metric, result.search_score)
+
+
+def number(value: float, sign: str = "", scale: float = 1.0) -> str:
+    """A score, with the decimals that show about a thousandth of `scale`.
+
+    >>> number(-0.0000433), number(-0.0000433, scale=0.0001), number(52031.8, scale=80_000)
+    ('0.000', '-0.0000433', '52,032')
+    """
     if math.isnan(value):
         return "n/a"
-    return f"{value:{sign}.3f}" if value == 0 or 5e-4 <= abs(value) < 1e6 else f"{value:{sign}.3g}"
+    return f"{value:{sign}z,.{max(3 - round(math.log10(scale)), 0)}f}"
 
 
 def amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1e4 else f"{value:,.5g}"
+    return f"{value:,.0f}" if value >= 1e4 else decimal(value, 5)
 
 
-def interval_text(low: float, high: float, sign: str = "") -> str:
+def interval_text(low: float, high: float, sign: str = "", scale: float = 1.0) -> str:
     if not math.isfinite(high - low):
         return "too little held-out data for an interval"
-    return f"95% interval {number(low, sign)} to {number(high, sign)}"
+    return f"95% interval {number(low, sign, scale)} to {number(high, sign, scale)}"
 
 
 def some_names(names: Sequence[str], width: int) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import decimal
 
 _GAP = 4.0
 """How many ranges of all the other cells lie between them and a wild one."""
@@ -33,13 +34,13 @@ def without_wild_targets(dataset: Dataset) -> Dataset:
         return dataset
     lines = wild if dataset.lines is None else dataset.lines[wild]
     cells = [
-        f"row {line} ({cell:g})"
+        f"row {line} ({decimal(cell)})"
         for line, cell in zip(lines[:5], dataset.target[wild], strict=False)
     ]
     more = f" and {len(wild) - 5:,} more" * (len(wild) > 5)
     finding = (
         f"Left out {', '.join(cells)}{more}: the target is far outside that of the other rows, "
-        f"{low:g} to {high:g}. If that is no error, take the target's logarithm."
+        f"{decimal(low)} to {decimal(high)}. If that is no error, take the target's logarithm."
     )
     weights = dataset.row_weights.copy()
     weights[wild] = 0

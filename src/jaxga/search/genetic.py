@@ -144,6 +144,7 @@ def _run(
     archive, strategy = algorithm.archive, algorithm.strategy
     most = strategy.generations or strategy.most_generations
     record, last_gain = np.full(len(archive.members), -1), np.zeros(len(archive.members), int)
+    share = 0.0
     for generation in range(1, most + 1):
         running, masks = algorithm.running, algorithm.ask()
         entries, go_on = archive.score_masks(running, masks), np.ones(len(running), bool)
@@ -157,7 +158,10 @@ def _run(
             if search in callbacks:
                 line = archive.log_generation(search, masks[row], entries[row])
                 go_on[row] &= not callbacks[search](line)
-        on_progress(Progress("searching", generation / most, archive.note))
+        # A search that runs until it stalls seldom reaches the most generations that it may have.
+        expected = strategy.generations or min(last_gain.max() + strategy.patience, most)
+        share = max(share, generation / expected)
+        on_progress(Progress("searching", share, archive.note))
         if not go_on.any():
             break
         algorithm.tell(masks, entries, go_on)

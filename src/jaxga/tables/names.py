@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from jaxga.errors import JaxgaError
 
@@ -42,6 +43,12 @@ def listing(items: Sequence[object], most: int = 5) -> str:
     """The first few items, and how many more there are."""
     shown = ", ".join(map(quote, items[:most]))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def decimal(value: float, digits: int = 6) -> str:
+    """So many significant digits, with an exponent only where the zeros could not be counted."""
+    text = f"{value:.{digits}g}"
+    return f"{Decimal(text):f}" if 1e-12 < abs(value) < 1e15 else text
 
 
 def count(number: int, noun: str) -> str:

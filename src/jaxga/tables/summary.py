@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxga.tables.dataset import Dataset
-from jaxga.tables.names import count, listing, quote
+from jaxga.tables.names import count, decimal, listing, quote
 
 
 def summarise(
@@ -22,7 +22,7 @@ def summarise(
     if unlabelled:
         rows += f"; dropped {count(unlabelled, 'row')} without a target"
     if data.classes is None:
-        kind = f"regression, from {data.target.min():g} to {data.target.max():g}"
+        kind = f"regression, from {decimal(data.target.min())} to {decimal(data.target.max())}"
     else:
         sizes = zip(data.classes[:6], np.bincount(data.target), strict=False)
         kind = f"{len(data.classes)} classes: " + ", ".join(f"{quote(c)} ({n:,})" for c, n in sizes)

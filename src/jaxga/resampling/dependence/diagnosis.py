@@ -91,7 +91,7 @@ def diagnose(table: Dataset, keep: Collection[str], *, splits: bool) -> Diagnosi
     counters = columns.counters_in(table)
     examined = table.order is None and table.rows >= FEWEST_ROWS
     if examined and 0 < len(counters) < len(table.names):
-        follows = stretches.target_follows(answers_of(table)) > CLEAR
+        follows = stretches.autocorrelation(answers_of(table)) * table.rows**0.5 > CLEAR
         found.counters = [at for at in counters if follows and table.names[at] not in keep]
         found.no_features += found.counters
     features = np.setdiff1d(np.arange(len(table.names)), counters)
@@ -155,12 +155,8 @@ class _Search:
             units = merged(self.same, levels)  # An id that matters overrules a guess by name.
         if not can_split(table, units):
             return False
-        if units.max() != found.units.max() or not np.array_equal(
-            merged(units, found.units), units
-        ):
-            before = (
-                self.trial if suspect.at is None else self.model.with_levels(self.trial, levels)
-            )
+        if units.max() != found.units.max():
+            before = self.model.with_levels(self.trial, levels)
             if not Fall.between(before, after := self.model.trial(units)).matters():
                 return True
             found.units, self.trial = units, after
@@ -205,10 +201,11 @@ class _Search:
             if by_class and self._wanders(firsts):
                 found.confounded_in = name
             fall = Fall.between(self.trial, self.model.trial(units))
-            # Where the target drifts, rows are no independent evidence of how far the score falls.
-            drifts = not by_class and stretches.target_follows(self.model.answers[firsts]) > CLEAR
-            matters = fall.matters(0 if drifts else CLEAR)
-            if matters and stretches.lasting_signal(self.model, order) < CLEAR:
+            misleads = fall.matters(CLEAR - 1 if fall.share > MOSTLY else CLEAR)
+            if not by_class and stretches.autocorrelation(self.model.answers[firsts]) > ALIKE:
+                # A drifting target lines up with any drifting column, even across stretches.
+                misleads = self.trial.score > MATTERS
+            if misleads and stretches.lasting_signal(self.model, order) < CLEAR:
                 found.neighbours_in = name
                 if by_class or table.groups is not None or found.ids:
                     found.units = units

@@ -65,11 +65,6 @@ def autocorrelation(series: Answers) -> float:
     return float(np.vdot(series[1:], series[:-1]) / max(np.vdot(series, series), 1e-12))
 
 
-def target_follows(answers: Answers) -> float:
-    """In standard errors, how much alike the targets of neighbouring rows are."""
-    return autocorrelation(answers) * len(answers) ** 0.5
-
-
 def lasting_signal(model: QuickModel, order: Order) -> float:
     """In standard errors, how well a linear model foretells the target without neighbouring rows.
 
