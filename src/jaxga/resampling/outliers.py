@@ -19,7 +19,7 @@ def without_wild_targets(dataset: Dataset) -> Dataset:
     rows = dataset.usable_rows
     if dataset.classes is not None or len(rows) < 30:
         return dataset
-    rising, most = np.sort(dataset.target[rows]), max(len(rows) // 100, 2)
+    rising, most = np.sort(dataset.target[rows]), max(len(rows) // 100, 3)
     below, above = abs(rising[[most, -1 - most]] - np.median(rising))
     middle, reach = np.subtract(*np.quantile(rising, [0.75, 0.25])), below + above
     if not middle > 0:

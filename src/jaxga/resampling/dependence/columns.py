@@ -116,11 +116,12 @@ def likeness(suspect: Suspect, points: Points, rows: np.ndarray, rng: np.random.
 
 
 def least_likeness(points: Points, units: Units, rng: np.random.Generator) -> float:
-    """The share of the variance that a unit's rows share, in the column where it is least."""
+    """The share of the variance that a unit's rows share, at least, in nine columns of ten."""
     rows = np.lexsort((rng.random(len(units)), units))
     at = np.flatnonzero(np.diff(units[rows]) == 0)
     at = at[:: len(at) // _PAIRS + 1]
-    return float(1 - ((points[rows[at]] - points[rows[at + 1]]) ** 2).mean(axis=0).max() / 2)
+    apart = ((points[rows[at]] - points[rows[at + 1]]) ** 2).sum(axis=0) / max(len(at), 1)
+    return float(1 - np.quantile(apart, 0.9, method="higher") / 2)
 
 
 def units_by(suspect: Suspect, points: Points) -> Units:

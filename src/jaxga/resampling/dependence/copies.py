@@ -80,6 +80,19 @@ def near_copies(points: Points, units: Units, rng: np.random.Generator) -> Units
     return clusters[units]
 
 
+def runs_of_copies(points: Points) -> Units | None:
+    """Replicates that follow one another in the table, which shows looser ones than a gap does.
+
+    A run ends at a long step. Unlike those of a drifting series, the rows on its two sides are then
+    as far apart as any two.
+    """
+    steps = (np.diff(points, axis=0) ** 2).mean(axis=1) / (2 * points.var(axis=0).mean() or 1)
+    ends = steps > (np.quantile(steps, 0.25) + 1) / 2
+    if np.quantile(steps, 0.25) > 0.5 or not ends.any() or steps[ends].mean() < _GAP:
+        return None
+    return np.r_[0, ends.cumsum()]
+
+
 def _gap(points: np.ndarray, rng: np.random.Generator) -> tuple[float, int] | None:
     """If enough rows have a gap: a distance inside it, and how many neighbours come before it."""
     count = min(_NEIGHBOURS, len(points) // 4)

@@ -14,7 +14,7 @@ import numpy as np
 from jaxga import arrays
 from jaxga.resampling.dependence import columns, copies, stretches
 from jaxga.resampling.dependence.columns import MANY_LEVELS, Suspect
-from jaxga.resampling.dependence.points import ALL_PAIRS, points_of, sampled_columns
+from jaxga.resampling.dependence.points import ALL_PAIRS, Points, points_of, sampled_columns
 from jaxga.resampling.dependence.quick import QuickModel, Trial, answers_of
 from jaxga.resampling.dependence.units import Units, can_split, codes_of, merged
 from jaxga.resampling.splits import units_by_class
@@ -130,11 +130,12 @@ class _Search:
             points = self.points[:, (self.columns != suspect.at) & self.points.any(axis=0)]
             alike = columns.likeness(suspect, points, distinct, self.rng)
             if _is_id(suspect, alike):
-                ids.append((suspect, columns.units_by(suspect, points)))
+                sure = suspect.named and alike > SOMEWHAT_ALIKE
+                ids.append((suspect, columns.units_by(suspect, points), sure))
             elif _may_be_places(suspect, alike):
                 others.append(suspect)
-        for suspect, levels in ids:
-            if not self._group_by_id(suspect, levels, keep):
+        for suspect, levels, sure in ids:
+            if not self._group_by_id(suspect, levels, keep, sure=sure):
                 others.append(suspect)
         for suspect in others:
             levels = codes_of(suspect.cells)
@@ -147,8 +148,13 @@ class _Search:
             elif fall.matters(CLEAR - 1):
                 found.others.append(Grouping(suspect.name, units, fall))
 
-    def _group_by_id(self, suspect: Suspect, levels: Units, keep: Collection[str]) -> bool:
-        """Returns whether the id is dealt with."""
+    def _group_by_id(
+        self, suspect: Suspect, levels: Units, keep: Collection[str], *, sure: bool
+    ) -> bool:
+        """Returns whether the id is dealt with. A `sure` one need not change the score.
+
+        Its rows would still count as independent evidence, and make every interval too narrow.
+        """
         table, found = self.table, self.found
         units = merged(found.units, levels)
         if table.guessed_groups and not found.ids and not can_split(table, units):
@@ -157,7 +163,8 @@ class _Search:
             return False
         if units.max() != found.units.max():
             before = self.model.with_levels(self.trial, levels)
-            if not Fall.between(before, after := self.model.trial(units)).matters():
+            after = self.model.trial(units)
+            if not (sure or Fall.between(before, after).matters()):
                 return True
             found.units, self.trial = units, after
         elif not found.ids or levels.max() != units.max():
@@ -170,11 +177,20 @@ class _Search:
 
     def near_copies(self) -> None:
         table, found = self.table, self.found
-        most = Fall.between(self.trial, self.model.without_nearest(self.trial))
-        if most.size < MATTERS or (most.share < MOSTLY / 4 and table.rows > ALL_PAIRS):
-            return  # No clusters could matter much, and in a tall table they are dear to find.
         points = self.points[:, ~np.isin(self.columns, found.no_features)]
-        if (clusters := copies.near_copies(points, self.same, self.rng)) is None:
+        most = Fall.between(self.trial, self.model.without_nearest(self.trial))
+        # In a tall table clusters are dear to find, so they must be able to matter much.
+        if most.size > MATTERS and (most.share > MOSTLY / 4 or table.rows <= ALL_PAIRS):
+            self._try_clusters(copies.near_copies(points, self.same, self.rng), points)
+        if found.near_copies or found.ids or not points.size:
+            return
+        runs = copies.runs_of_copies(points)
+        if runs is not None and columns.least_likeness(points, runs, self.rng) > ALIKE:
+            self._try_clusters(runs, points)
+
+    def _try_clusters(self, clusters: Units | None, points: Points) -> None:
+        table, found = self.table, self.found
+        if clusters is None:
             return
         if table.classes is not None:
             # A rare class that forms a cluster or two is just unlike the others.

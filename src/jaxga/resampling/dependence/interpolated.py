@@ -13,7 +13,6 @@ from jaxga.resampling.dependence.points import (
 )
 from jaxga.tables.dataset import Dataset
 
-_NEIGHBOURS = 24
 _PROBES = 32
 _STRAIGHT = 1e-3
 """A row lies between two others if the cosine of the angle at it is within this of -1."""
@@ -91,6 +90,8 @@ def _all_between(points: Points, rng: np.random.Generator) -> np.ndarray:
 
 def _between(points: Points, rows: np.ndarray) -> np.ndarray:
     """For each of these rows, whether two of its neighbours lie in opposite directions from it."""
-    directions = points[nearest(points, rows, _NEIGHBOURS)[0]] - points[rows, None]
+    # The more columns, the more neighbours can be tried before some line up by chance.
+    count = min(3 * 2 ** (points.shape[1] - 1), 128)
+    directions = points[nearest(points, rows, count)[0]] - points[rows, None]
     directions /= np.maximum(np.linalg.norm(directions, axis=2, keepdims=True), 1e-12)
     return (directions @ directions.transpose(0, 2, 1)).min(axis=(1, 2)) < _STRAIGHT - 1
