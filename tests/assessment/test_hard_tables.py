@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as sk
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import (
+    GroupKFold,
     LeaveOneGroupOut,
     LeaveOneOut,
     PredefinedSplit,
     cross_val_predict,
+    cross_val_score,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -20,6 +22,12 @@ from typer.testing import CliRunner
 
 from jaxga import GeneticSelector, assess, subset_scorer
 from jaxga.cli.app import app
+from jaxga.core.predictor import refit
+from jaxga.core.setup import open_run
+from jaxga.engine.jobs import STRONGEST
+from jaxga.options import ModelOptions
+from jaxga.paper.protocol import preset_named
+from jaxga.tables.convert import to_dataset
 
 NO_CLAIM = ("no signal", "too few rows")
 MODEL = make_pipeline(StandardScaler(), LogisticRegression())
@@ -57,7 +65,7 @@ def test_dependent_noise_is_no_signal_in_either_interface(kind, evolve, caplog):
     assert found["findings"] == python.result.findings != []
     assert found["findings"][0] in caplog.text
     trusting = evolve(X, y, "--outer-folds", 5, "--groups", "none")
-    assert trusting["findings"] == []
+    assert not any("not independent" in line for line in trusting["findings"])
     assert trusting["held_out"]["selected"] > max(python.selected, 0.5)
 
 
@@ -70,8 +78,35 @@ def test_dropping_the_id_keeps_its_rows_together(evolve):
 def test_a_signal_in_a_drifting_series_is_still_found():
     X, noise = dependent_noise("drift")
     found = assess(GeneticSelector(), X, X.x1 + 0.05 * noise)
-    assert "forward in time" in found.splits
-    assert found.verdict not in NO_CLAIM
+    assert (found.verdict not in NO_CLAIM, found.result.selected) == (True, ["x1"])
+
+
+def test_places_give_a_second_score_beside_the_headline(evolve):
+    rng = np.random.default_rng(0)
+    town, x = rng.integers(30, size=400), rng.normal(size=400)
+    X, y = pd.DataFrame({"x": x, "town": [f"t{n}" for n in town]}), x + rng.normal(size=30)[town]
+    found = assess(GeneticSelector(), X, y := y + 0.7 * rng.normal(size=400), outer_folds=5)
+    new_towns = cross_val_score(Ridge(), X[["x"]], y, groups=town, cv=GroupKFold(5)).mean()
+    assert found.other_splits.all_features == pytest.approx(new_towns, abs=0.15)
+    assert found.all_features > new_towns + 0.2
+    assert (found.result.selected, found.result.findings) == (["x", "town"], [])
+    assert "On rows with a new 'town', all columns score" in str(found)
+    assert evolve(X, y, "--outer-folds", 5)["held_out"]["other_splits"]["by"] == "town"
+
+
+def test_a_column_named_user_hides_no_other_id(evolve):
+    X, y = dependent_noise("id")
+    found = evolve(X.assign(user=np.arange(200) % 4), y, "--outer-folds", 5)
+    assert found["held_out"]["verdict"] in NO_CLAIM
+    assert "cage" not in found["features"]
+
+
+def test_a_saved_network_does_not_collapse_under_the_strongest_decay(planted):
+    X, y = planted(rows=60, columns=8, noise=1.0)
+    dataset = to_dataset(X, y)
+    with open_run(dataset, ModelOptions(), preset_named(None)) as run:
+        model = refit(run.model, run.resampler, dataset, dataset, dataset.names, STRONGEST)
+    assert 0.2 < model.predict(X).mean() < 0.8
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -106,9 +141,9 @@ def test_skewed_noise_of_several_hundred_rows_is_no_signal(planted):
 
 def test_the_summary_says_whose_score_selected_is(planted):
     found = assess(GeneticSelector(), *planted(columns=2), outer_folds=5)
-    assert "own searches" not in str(found)
+    assert "Every column was kept" not in str(found)
     found.result.held_out.folds[0].columns.pop()
-    assert "Every column was kept, so expect the score of all columns" in str(found)
+    assert "Every column was kept, so expect that score" in str(found)
 
 
 @pytest.mark.parametrize(

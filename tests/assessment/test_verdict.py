@@ -25,12 +25,17 @@ def errors_of(errors, groups=None, **splits):
     return score_series(MAE, plan, outputs)[0], plan
 
 
-def test_where_folds_differ_the_interval_is_nadeau_and_bengios():
-    errors = np.array([0.2, 0.5, 0.1, 0.4, 0.3])
-    expected = stats.t.interval(
-        0.95, 4, -errors.mean(), np.sqrt((1 / 5 + 0.25) * errors.var(ddof=1))
+def test_folds_get_the_t_interval_of_their_rows_widened_for_shared_training():
+    losses = -abs(Y)
+    expected = stats.t.interval(0.95, 39, losses.mean(), np.sqrt(1.5) * stats.sem(losses))
+    assert interval(*errors_of(lambda _: Y, outer_folds=5))[1:] == pytest.approx(expected)
+
+
+def test_what_two_models_share_cancels_in_their_difference():
+    (ours, plan), (theirs, _) = (
+        errors_of(lambda _, k=k: abs(Y) + k, outer_folds=5) for k in (0, 1)
     )
-    assert interval(*errors_of(errors.__getitem__, outer_folds=5))[1:] == pytest.approx(expected)
+    assert interval(ours - theirs, plan) == pytest.approx((1, 1, 1))
 
 
 def test_one_hold_out_gets_the_t_interval_of_its_rows():

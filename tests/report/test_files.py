@@ -54,10 +54,10 @@ def test_the_page_leads_with_the_verdict_and_keeps_names_as_text(write, evolutio
     page = write(evolution, table="<i>mine\udcff.csv").page
     landmarks = [
         "on <i>mine",
-        "Verdict: better",
-        "+0.090 (95% interval +0.040 to +0.140)",
-        "0.800selected 0.710all columns",
+        "A clear signal, and the subset beats all columns",
         "Selected 3 of 5 columns: <script> =1+1 温度",
+        "Held-out balanced accuracy 0.800",
+        "All 5 columns score 0.710. The subset is between 0.040 and 0.140 better.",
         "How many columns?",
         "0.500 to 0.700 $x$",
         "=1+1 100% 0.123 [bold]",
@@ -83,7 +83,8 @@ def test_an_exhaustive_search_without_assessment(write, evolution):
         replace(evolution, search="exhaustive", stability=None, predictions=None, **bare)
     )
     assert not {"history.csv", "predictions.csv", "figure-curve.svg"} & report.files
-    assert "on the built-in synthetic table No verdict No held-out score" in report.page.text
+    assert "on the built-in synthetic table No verdict Selected 3" in report.page.text
+    assert "No held-out score" in report.page.text
     assert len(report.page.addresses) == 1
 
 
@@ -100,7 +101,7 @@ def test_one_hold_out_with_scores_that_are_not_finite(write, evolution):
     )
     report = write(result)
     assert "too little held-out data for an interval" in report.page.text
-    assert "negative mean absolute error (2 folds): n/aselected" in report.page.text
+    assert "Held-out negative mean absolute error n/a" in report.page.text
     assert json.loads((report.folder / "result.json").read_text())["held_out"]["gain_low"] is None
 
 

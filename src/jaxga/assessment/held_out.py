@@ -92,7 +92,7 @@ def assess_choices(
     draws = judge.test([_random_like(c.chosen, space, rng) for c in outer], spread=False)
     (selected, every), random = tested.series, Series.mean_of(draws.series)
     signals = _has_signal(judge, tested, 0), _has_signal(judge, tested, 1)
-    score, gain = judge.score(selected, any(signals)), interval(selected - every, plan)
+    score, gain = judge.score(selected, any(signals)), judge.gain(selected - every)
     span = judge.perfect - chance.mean
     hope = max(judge.lead(selected).high, every.mean - chance.mean) / span if span > 0 else 0.0
     margin = margin_of(judge.metric, chance.mean)

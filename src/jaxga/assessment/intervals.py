@@ -15,6 +15,9 @@ from jaxga.scoring.metrics import Metric, Outputs
 from jaxga.scoring.pooling import pooled, scorable
 
 _JACKKNIFE_REPEATS = 3
+SHARED_TRAINING = 1.5
+"""Each fold's test rows train the other folds' models, so their errors are not independent. In
+benchmarks/calibration.py, this many times the jackknife's variance makes up for that."""
 
 
 class Interval(NamedTuple):
@@ -78,6 +81,11 @@ def score_series(
 
 
 def _on_some(metric: Metric, answers: Outputs, labels: Labels, rows: np.ndarray) -> np.ndarray:
+    if metric.relative and metric.formula is not None:
+        # Without one huge target, R2's denominator can all but vanish. So the other rows only lose
+        # half their weight, which moves a score half as far.
+        halved = labels.test._replace(weights=labels.test.weights * np.where(rows, 1, 0.5))
+        return 2 * metric.on_fold(answers, replace(labels, test=halved))
     some = replace(labels, test=Side(*(array[rows] for array in labels.test)))
     if not scorable(metric, some):
         return np.full(len(answers), np.nan)
@@ -126,27 +134,20 @@ def tail_share(plan: Plan) -> float:
     return max(float((squares**2).sum() / max(squares.sum() ** 2, 1e-300)) - 3 / len(target), 0.0)
 
 
-def interval(series: Series, plan: Plan, step: float = 0.0) -> Interval:
-    """The wider of two t intervals: from the folds' scores, and from a jackknife of the units.
+def interval(series: Series, plan: Plan, slack: float = 0.0) -> Interval:
+    """A t interval from a jackknife of the units. `slack` is a standard error to add to its own.
 
-    Folds show how much the models differ, but are few. The jackknife shows the luck of the rows,
-    also where folds are pooled. `step` is what one unit can change: a score that happens not to
-    vary among the units at hand is still that unsure.
+    In a difference of two series, what both models make of a unit cancels.
     """
     from scipy.special import stdtrit  # a quarter of a second that `jaxga rank` need not pay
 
-    folds, repeats = len(plan.folds), len(plan.repeats)
-    # Nadeau and Bengio's correction: folds share training rows, so their scores correlate.
-    ratio = np.mean([len(split.test) / len(split.train) for split in plan.splits])
-    factor = 1 / folds + ratio * (folds > 1)
     samples = [sample[np.isfinite(sample)] for sample in series.left_out]
     parts = min(map(len, samples))
     if parts < 2 or not math.isfinite(series.mean):
         return Interval(series.mean, -math.inf, math.inf)
-    variance = np.mean([(len(sample) - 1) * sample.var() for sample in samples]) + step**2
+    variance = np.mean([(len(sample) - 1) * sample.var() for sample in samples])
+    if len(plan.folds) > 1:
+        variance *= SHARED_TRAINING
     freedom = max(min(parts - 1, 2 * (plan.fewest_units - 1)), 1)
-    reach = stdtrit(freedom, 0.975) * math.sqrt(factor * folds / repeats * variance)
-    if folds > 1 and not plan.pooled and np.isfinite(series.by_fold).all():
-        between = stdtrit(folds - 1, 0.975) * math.sqrt(factor * series.by_fold.var(ddof=1))
-        reach = max(reach, between)
+    reach = stdtrit(freedom, 0.975) * math.sqrt(variance + slack**2)
     return Interval(series.mean, float(series.mean - reach), float(series.mean + reach))

@@ -19,6 +19,9 @@ from jaxga.subsets import size_grid, subsets_of
 
 _USUAL_INPUTS = 128
 """The curve nearly always has subsets of each width up to this."""
+_CLOSING, _TAIL = 0.25, 3.0
+"""Allowances that benchmarks/calibration.py supports: a share of a gain, and a multiple of the
+share of the target's variance that rests on one row."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,15 @@ class Judge:
         lowest = 0.0 if self.metric.share else -np.inf
         return Interval(series.mean, max(score.low, lowest), min(score.high, highest))
 
+    def gain(self, difference: Series) -> Interval:
+        """Of one model over another. Where they answer alike throughout, it is exactly zero."""
+        differ = any(np.any(each) for each in difference.left_out)
+        # The saved model has more rows than a fold's, which closes some of a gap between the two.
+        slack = np.hypot(self.step, _CLOSING * difference.mean)
+        return interval(difference, self.plan, slack if differ else 0.0)
+
     def _slack(self, series: Series) -> float:
         lead = max(series.mean - self.chance.mean, 0)
-        return self.step + (lead * tail_share(self.plan) if self.metric.relative else 0)
+        return self.step + (
+            lead * min(_TAIL * tail_share(self.plan), 1) if self.metric.relative else 0
+        )
