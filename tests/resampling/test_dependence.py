@@ -266,6 +266,12 @@ def test_interpolated_rows_are_left_out_and_real_ones_are_not(seed, columns, mad
     assert weights[300:].mean() < 0.05
 
 
+def test_the_rows_of_a_smooth_motion_are_not_taken_for_interpolated_ones():
+    moving = np.sin(np.arange(300)[:, None] / (40 + 7 * np.arange(6)) + np.arange(6))
+    X = np.r_[moving, np.random.default_rng(0).normal(size=(300, 6))]
+    assert without_interpolated_rows(to_dataset(X, np.arange(600) < 300)).findings == ()
+
+
 def test_a_column_that_separates_the_classes_is_named_unless_luck_could_do_so():
     X = np.random.default_rng(0).normal(size=(200, 5))
     (line,) = separating_columns(to_dataset(X, np.digitize(X[:, 3], [-0.5, 0.5])))

@@ -186,5 +186,7 @@ def test_both_routes_give_one_dataset(tmp_path_factory, seed, target):
     filed = assign_roles(read_table(path), target=target).dataset
     features = frame.drop(columns=[target, "subject"])
     direct = to_dataset(features, frame[target], groups=frame["subject"])
-    np.testing.assert_equal(vars(filed) | {"lines": None, "positions": None}, vars(direct))
+    np.testing.assert_equal(
+        vars(filed) | {"lines": None, "positions": None, "guessed_groups": False}, vars(direct)
+    )
     assert direct.levels[-4:] == (None, None, ("EU", "NA"), ("", "x"))

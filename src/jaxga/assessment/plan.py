@@ -119,7 +119,7 @@ def _repeats(splits: list[Split], rows: int) -> list[list[int]]:
 def _parts(dataset: Dataset, splits: list[Split], rng: np.random.Generator) -> np.ndarray:
     """Whole units at random; or, in a series, a few long stretches of time."""
     tested, parts = np.unique(np.concatenate([s.test for s in splits])), np.zeros(dataset.rows, int)
-    if dataset.order is not None and dataset.groups is None:
+    if dataset.order is not None and dataset.users_groups is None:
         moments = np.unique_inverse(dataset.order[tested])[1]
         parts[tested] = moments * max(len(splits), FOLDS) // (moments.max() + 1)
     else:

@@ -75,7 +75,7 @@ def _group_scores(
     judge: Judge, dataset: Dataset, rows: np.ndarray, said: Outputs
 ) -> tuple[str, list[GroupScore]]:
     """By the run's metric if it suits every group; else by accuracy, or by absolute error."""
-    groups = dataset.given_groups if dataset.found_groups else dataset.groups
+    groups = dataset.users_groups
     if groups is None or len(codes := np.unique(groups[rows])) > MOST_GROUPS:
         return "", []
     labels, members = pooled(judge.plan.folds), [np.flatnonzero(groups[rows] == g) for g in codes]

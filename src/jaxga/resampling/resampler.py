@@ -144,7 +144,7 @@ def own_splits(
 
     Splits that cannot be kept from leaking give way to jaxga's folds. Returns whether they did.
     """
-    given = dataset.given_groups if dataset.found_groups else dataset.groups
+    given = dataset.users_groups
     if isinstance(cv, list):
         everything, inside = np.arange(dataset.rows), np.isin(np.arange(dataset.rows), rows)
         pairs = [(everything[train], everything[test]) for train, test in cv]

@@ -80,6 +80,11 @@ class Dataset:
         return len(self.target)
 
     @property
+    def users_groups(self) -> Int[np.ndarray, " rows"] | None:
+        """Without those that the rows showed."""
+        return self.given_groups if self.found_groups else self.groups
+
+    @property
     def feature_of_column(self) -> Int[np.ndarray, " columns"]:
         return np.arange(len(self.names)) if self.features is None else self.features
 

@@ -28,8 +28,6 @@ ALIKE, SOMEWHAT_ALIKE = 0.5, 0.2
 """The likeness that makes a column an id: alone, and where its levels also fix the target."""
 MOSTLY = 0.4
 """A grouping that explains this share of the score, or of the target, is taken for the units."""
-WANDERS = 0.85
-"""The correlation between neighbouring rows from which the columns do nothing but drift."""
 FEWEST_ROWS = 30
 
 
@@ -236,7 +234,9 @@ class _Search:
         points, target = self.points[firsts], self.table.target[firsts]
         for label in np.unique(target):
             points[target == label] -= points[target == label].mean(axis=0)
-        return bool(np.median([stretches.autocorrelation(each) for each in points.T]) > WANDERS)
+        return bool(
+            np.median([stretches.autocorrelation(each) for each in points.T]) > stretches.WANDERS
+        )
 
     def _can_assess(self, units: Units) -> bool:
         """An assessment needs three units of each class, if the table has so many at all."""

@@ -11,6 +11,7 @@ from jaxga.resampling.dependence.points import (
     sampled_columns,
     without_common_factors,
 )
+from jaxga.resampling.dependence.stretches import WANDERS, autocorrelation
 from jaxga.tables.dataset import Dataset
 
 _PROBES = 32
@@ -73,9 +74,12 @@ def _points(dataset: Dataset, columns: np.ndarray, rows: np.ndarray) -> Points:
 def _seems_interpolated(
     dataset: Dataset, columns: np.ndarray, rows: np.ndarray, rng: np.random.Generator
 ) -> bool:
-    rows = rng.permutation(rows)[: _SEARCHED_CELLS // len(columns)]
-    probes = np.arange(min(_PROBES, len(rows)))
-    return len(rows) > 8 and _between(_points(dataset, columns, rows), probes).mean() > 0.1
+    if len(rows) <= 8:
+        return False
+    points = _points(dataset, columns, rows[-_SEARCHED_CELLS // len(columns) :])
+    probes = rng.permutation(len(points))[:_PROBES]
+    # The rows of a smooth series lie between their predecessors and successors.
+    return bool(autocorrelation(points) < WANDERS and _between(points, probes).mean() > 0.1)
 
 
 def _all_between(points: Points, rng: np.random.Generator) -> np.ndarray:

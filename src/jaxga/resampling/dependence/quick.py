@@ -48,7 +48,7 @@ def ridge(x: Points, y: Answers, fold: np.ndarray) -> Float[np.ndarray, "folds c
     grams, moments = np.array([a.T @ a for a, _ in parts]), np.array([a.T @ b for a, b in parts])
     # Collinear columns, such as a spectrum's, hold their signal in the directions that vary least.
     variance = np.median(np.linalg.eigvalsh(grams.sum(axis=0))[-len(x) // 2 :]) / len(x)
-    penalty = (x.shape[1] * variance + 1e-6) * np.eye(x.shape[1])
+    penalty = (x.shape[1] * variance + 1e-9 * np.vdot(x, x) / len(x) + 1e-300) * np.eye(x.shape[1])
     return np.linalg.solve(grams.sum(axis=0) - grams + penalty, moments.sum(axis=0) - moments)
 
 
@@ -85,7 +85,9 @@ class QuickModel:
         """Cross-validate with each of these units on one side."""
         rows = np.arange(self.table.rows)
         fold = queue_of(replace(self.table, groups=units), rows, self.rng)[0] % FOLDS
-        slopes = ridge(self.points[self.fitted], self.answers[self.fitted], fold[self.fitted])
+        root = np.sqrt(self.table.row_weights[self.fitted, None])
+        x, y = root * self.points[self.fitted], root * self.answers[self.fitted]
+        slopes = ridge(x, y, fold[self.fitted])
         trial = Trial(np.zeros(0), units[self.tested], fold, slopes)
         return replace(trial, errors=self._errors(trial))
 
@@ -115,10 +117,12 @@ class QuickModel:
         for count in (1, 8):
             used = trains & (trains.cumsum(axis=1) <= count)
             guesses.append(np.einsum("rn,rno->ro", used, self.answers[self.neighbours]) / count)
-        truth, said = (
-            each - each.mean(axis=0) for each in (self.answers[rows], np.stack(guesses, 2))
+        weights = self.table.row_weights[rows]
+        truth, *centred = (
+            np.sqrt(weights[:, None]) * (each - np.average(each, axis=0, weights=weights))
+            for each in (self.answers[rows], *guesses)
         )
-        said = said.reshape(truth.size, -1)
+        said = np.stack(centred, axis=2).reshape(truth.size, -1)
         # No guess counts against itself: whole groups held out make a model err the opposite way.
         said = said[:, truth.ravel() @ said > 0]
         left = truth - (said @ np.linalg.lstsq(said, truth.ravel())[0]).reshape(truth.shape)

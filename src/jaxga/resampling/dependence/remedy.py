@@ -53,7 +53,7 @@ def _usable(dataset: Dataset) -> Dataset:
         target=dataset.target[rows],
         groups=None if dataset.groups is None else dataset.groups[rows],
         set_aside={name: cells[rows] for name, cells in dataset.set_aside.items()},
-        weights=None,
+        weights=None if dataset.weights is None else dataset.weights[rows],
         test_rows=0,
     )
 

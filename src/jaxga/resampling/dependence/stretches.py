@@ -12,6 +12,8 @@ from jaxga.tables.dataset import Dataset
 
 FILE_ORDER = "the table's order"
 STRETCHES = 2 * FOLDS
+WANDERS = 0.85
+"""The correlation between neighbouring rows from which the columns do nothing but drift."""
 _MOST_ROWS = 4096
 
 Order = Int[np.ndarray, " rows"]
