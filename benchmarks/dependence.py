@@ -94,7 +94,7 @@ def main() -> None:
     tables = pd.read_csv(options.tables).fillna("")
     rows = [tuple(row) for row in tables.to_numpy() if row[1] in (options.only or row)]
     lines = pd.DataFrame(on_own_cores(partial(measure, whole=options.whole), rows))
-    print(lines.round(3).fillna("").to_markdown(index=False))
+    print(lines.round(3).astype(object).fillna("").to_markdown(index=False))
 
 
 if __name__ == "__main__":

@@ -78,6 +78,8 @@ class Diagnosis:
     """That order, if splits can look forward in it. Otherwise its stretches are the units."""
     confounded_in: str | None = None
     """An order along which the columns drift and the classes follow one another."""
+    lost: float = 0.0
+    """What the quick model's score loses under the headline's splits."""
     others: list[Grouping] = field(default_factory=list)
     """The groupings that matter, but do not give the headline."""
 
@@ -164,6 +166,7 @@ class _Search:
             after = self.model.trial(units)
             if not (sure or Fall.between(before, after).matters()):
                 return True
+            found.lost += Fall.between(before, after).size
             found.units, self.trial = units, after
         elif not found.ids or levels.max() != units.max():
             return True  # It lies within the units, where it can leak nothing.
@@ -200,6 +203,7 @@ class _Search:
         if not fall.matters():
             return
         if fall.share > MOSTLY or columns.least_likeness(points, clusters, self.rng) > ALIKE:
+            found.lost += fall.size
             found.units, found.near_copies, self.trial = units, int(clusters.max()) + 1, after
         else:
             found.others.append(Grouping(CLUSTERS, units, fall))
@@ -220,7 +224,7 @@ class _Search:
                 # A drifting target lines up with any drifting column, even across stretches.
                 misleads = self.trial.score > MATTERS
             if misleads and stretches.lasting_signal(self.model, order) < CLEAR:
-                found.neighbours_in = name
+                found.neighbours_in, found.lost = name, self.trial.score
                 if by_class or table.groups is not None or found.ids:
                     found.units = units
                 else:

@@ -35,7 +35,7 @@ def with_dependence(
     changed = dataset.only(np.setdiff1d(np.arange(len(dataset.names)), found.no_features))
     if found.copies or found.ids or found.near_copies or found.neighbours_in:
         changed = _split_by(changed, found)
-    if found.others and not (found.ids or found.near_copies or found.neighbours_in):
+    if any(other.fall.size > found.lost for other in found.others):
         changed = replace(changed, other_splits=_second_splitting(dataset, found))
     if lines := _findings(dataset, found):
         line = f"Rows are not independent: {'; '.join(lines)}. To overrule that, pass {UNLESS}."
