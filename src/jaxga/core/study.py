@@ -108,8 +108,10 @@ class Study:
             judge = self._judge(split_so, SplitOptions())
         except JaxgaError:  # A grouping that cannot be split gives way.
             return held_out
-        (series,) = judge.test([[whole]] * len(judge.plan.folds), spread=False).series
-        second = OtherSplits(other.by, series.mean)
+        # The decay that suits the headline's splits may be far too strong for these.
+        models = [whole, Pick(whole.features)]
+        tested = judge.test([models] * len(judge.plan.folds), spread=False)
+        second = OtherSplits(other.by, max(series.mean for series in tested.series))
         lower = second.all_features < held_out.all_features and held_out.differs_from(second)
         return replace(held_out, other_splits=second) if lower or other.by == PLAIN else held_out
 

@@ -223,7 +223,9 @@ class _Search:
             if not by_class and stretches.autocorrelation(self.model.answers[firsts]) > ALIKE:
                 # A drifting target lines up with any drifting column, even across stretches.
                 misleads = self.trial.score > MATTERS
-            if misleads and stretches.lasting_signal(self.model, order) < CLEAR:
+            # Classes in blocks cannot wander, so chance mimics a lasting signal less often there.
+            needed = CLEAR - 1 if by_class else CLEAR
+            if misleads and stretches.lasting_signal(self.model, order) < needed:
                 found.neighbours_in, found.lost = name, self.trial.score
                 if by_class or table.groups is not None or found.ids:
                     found.units = units

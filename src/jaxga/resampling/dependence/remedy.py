@@ -10,7 +10,7 @@ from jaxga.resampling.dependence.copies import near_copies
 from jaxga.resampling.dependence.diagnosis import Diagnosis, diagnose
 from jaxga.resampling.dependence.points import points_of, sampled_columns
 from jaxga.resampling.dependence.stretches import FILE_ORDER
-from jaxga.resampling.dependence.units import Units, codes_of
+from jaxga.resampling.dependence.units import Units, codes_of, merged
 from jaxga.tables.dataset import PLAIN, STRETCHES_OF, Dataset, Splitting
 from jaxga.tables.names import listing, quote
 from jaxga.tables.rows import shared_groups
@@ -109,9 +109,7 @@ def _split_by(dataset: Dataset, found: Diagnosis) -> Dataset:
     changed = replace(dataset, other_splits=Splitting(PLAIN, dataset.groups, dataset.order))
     rows, groups = dataset.usable_rows, _for_all_rows(dataset, found.units)
     if found.units.max() + 1 < len(rows):
-        given = dataset.groups
-        if given is not None and len(np.unique([given, groups], axis=1).T) > given.max() + 1:
-            given = None  # An id has overruled a guess.
+        given = None if _overrules_guess(dataset, found) else dataset.groups
         changed = replace(changed, groups=groups, given_groups=given, found_groups=True)
     if found.forward is not None:
         order = len(rows) + np.arange(dataset.rows)
@@ -119,6 +117,14 @@ def _split_by(dataset: Dataset, found: Diagnosis) -> Dataset:
         # A unit's rows share the time of its first.
         changed = replace(changed, order=order[np.unique(groups, return_index=True)[1]][groups])
     return changed
+
+
+def _overrules_guess(dataset: Dataset, found: Diagnosis) -> bool:
+    """Whether the units split some of the groups that a column's name suggested."""
+    if not dataset.guessed_groups or dataset.groups is None:
+        return False
+    guessed = codes_of(dataset.groups[dataset.usable_rows])
+    return bool(merged(found.units, guessed).max() < found.units.max())
 
 
 def _second_splitting(dataset: Dataset, found: Diagnosis) -> Splitting:
@@ -146,6 +152,8 @@ def _findings(dataset: Dataset, found: Diagnosis) -> list[str]:
             f"{column.levels:,} groups of rows share a value of {quote(column.name)}{role}, "
             "and these stay whole in every split"
         )
+    if _overrules_guess(dataset, found):
+        lines.append("they replace the groups that were guessed from a column's name")
     if found.near_copies:
         lines.append(
             f"the rows form {found.near_copies:,} tight clusters, as replicates do, "
