@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from jaxtyping import Float, Int
 
 
@@ -39,6 +40,10 @@ class Validation(ABC):
     def evidence_over(self, other: Self) -> float:
         """In standard errors, how surely this model knows something that the other does not."""
         return self.lead_over(other)
+
+    def signal_over(self, baseline: Self) -> float:
+        """In standard errors, how surely this model knows more than one with no columns."""
+        return self.evidence_over(baseline)
 
     def with_step(self, smaller: Self, larger: Self) -> Self:
         """This model, with what the step from a `smaller` to a `larger` one can add to it."""
@@ -77,6 +82,14 @@ class RowErrors(Validation):
         change -= change.mean(axis=0, keepdims=True)
         return self._z(np.einsum("ro,ro->r", change, other._slopes, dtype=float))
 
+    def signal_over(self, baseline: Self) -> float:
+        """For a quantity, ranks count too: in a long tail, a few rows outweigh a plain signal."""
+        evidence = self.evidence_over(baseline)
+        if self.errors.shape[1] > 1 or math.inf in (self.loss, baseline.loss):
+            return evidence
+        said, truth = _centred_ranks(baseline.errors - self.errors), _centred_ranks(baseline.errors)
+        return max(evidence, self._z(said * truth))
+
     def with_step(self, smaller: Self, larger: Self) -> Self:
         """The step's change of prediction is added, as far as least squares bears it out."""
         step = smaller.errors - larger.errors
@@ -106,3 +119,7 @@ class FoldScores(Validation):
     def _z(self, gains: np.ndarray) -> float:
         error = gains.std() / math.sqrt(max(len(gains) - 1, 1))
         return float(gains.mean() / max(error, 1e-9 * abs(self.loss), 1e-100))
+
+
+def _centred_ranks(values: Float[np.ndarray, "rows 1"]) -> Float[np.ndarray, " rows"]:
+    return pd.Series(values[:, 0]).rank().to_numpy() - (len(values) + 1) / 2

@@ -114,6 +114,7 @@ def test_a_signal_in_a_skewed_target_is_found(planted, seed):
     X, _ = planted(seed=seed)
     found = assess(GeneticSelector(), X, np.exp(1.5 * (X[:, 0] + X[:, 1])), outer_folds=5)
     assert found.verdict not in NO_CLAIM
+    assert {"x0", "x1"} <= {*found.result.selected}
 
 
 def test_one_wild_target_cell_is_named_and_hides_nothing(planted, evolve):

@@ -158,5 +158,5 @@ class Judge:
     def _slack(self, series: Series) -> float:
         lead = max(series.mean - self.chance.mean, 0)
         return self.step + (
-            lead * min(_TAIL * tail_share(self.plan), 1) if self.metric.relative else 0
+            lead * min(_TAIL * tail_share(self.plan), 0.5) if self.metric.relative else 0
         )

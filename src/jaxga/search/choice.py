@@ -155,7 +155,7 @@ def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
     best = min((step.validation for step in path.steps), key=_loss)
     if len(candidates) == 1:
         return Choice(candidates[0][0], "only size", path.order, candidates)
-    if best.evidence_over(path.baseline) < SIGNAL:
+    if best.signal_over(path.baseline) < SIGNAL:
         cheapest = space.within(path.order, space.lowest_limit)
         if not _alike(cheapest, candidates[0][0], space):
             candidates.insert(0, (cheapest, path.baseline.score))
