@@ -41,6 +41,13 @@ def test_another_process_compiles_nothing_for_another_table(run, tmp_path):
     assert run(XDG_CACHE_HOME=str(program)) == (weights, 1, True)  # No folder can be made there.
 
 
+def test_a_program_that_solves_equations_is_not_stored(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    for function, stored in ((jax.numpy.linalg.inv, 0), (jax.numpy.exp, 1)):
+        cache.cached_program(function, [np.eye(3)], {}, jax.devices("cpu")[0], function.__name__)
+        assert len([*tmp_path.glob("jaxga/programs/*")]) == stored
+
+
 def test_it_lives_beside_jaxs_own_cache(run, tmp_path):
     """A program from JAX's cache would be stored without its code, and fail when it is called."""
     own = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "own")}

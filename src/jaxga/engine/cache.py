@@ -76,7 +76,11 @@ def _load(path: Path, device: Any) -> jax.stages.Compiled:
 
 
 def _save(path: Path, program: jax.stages.Compiled) -> None:
-    content = zlib.compress(pickle.dumps(serialize_executable.serialize(program)), 1)
+    serialized = serialize_executable.serialize(program)
+    # JAX binds LAPACK while it traces. A process that only loaded such a program would crash.
+    if b"lapack_" in serialized[0]:
+        return
+    content = zlib.compress(pickle.dumps(serialized), 1)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         Path(scratch, "draft").write_bytes(content)
