@@ -113,6 +113,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the number of the first table")
     parser.add_argument("--only", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--short", action="store_true", help="search 2 generations of 8")
+    parser.add_argument("--genetic", action="store_true", help="never try every subset")
     parser.add_argument("--permute", action="store_true", help="also test the p-values")
     parser.add_argument("--paper", type=int, help="instead, the paper's protocol on N noise tables")
     options = parser.parse_args()
@@ -125,9 +126,8 @@ def main() -> None:
         for planted, count in ((False, options.tables), (True, options.planted))
         for number in range(count)
     ]
-    one = partial(
-        measure, options=SHORT if options.short else {}, permutations=PERMUTATIONS * options.permute
-    )
+    search = SHORT if options.short else {"search": "genetic"} if options.genetic else {}
+    one = partial(measure, options=search, permutations=PERMUTATIONS * options.permute)
     rows = pd.DataFrame(on_own_cores(one, cases))
     lines = [summary(*family) for family in [*rows.groupby("family", sort=False), ("all", rows)]]
     print(pd.DataFrame(lines).fillna("").to_markdown(index=False))

@@ -22,12 +22,6 @@ from typer.testing import CliRunner
 
 from jaxga import GeneticSelector, assess, subset_scorer
 from jaxga.cli.app import app
-from jaxga.core.predictor import refit
-from jaxga.core.setup import open_run
-from jaxga.engine.jobs import STRONGEST
-from jaxga.options import ModelOptions
-from jaxga.paper.protocol import preset_named
-from jaxga.tables.convert import to_dataset
 
 NO_CLAIM = ("no signal", "too few rows")
 MODEL = make_pipeline(StandardScaler(), LogisticRegression())
@@ -101,12 +95,12 @@ def test_a_column_named_user_hides_no_other_id(evolve):
     assert "cage" not in found["features"]
 
 
-def test_a_saved_network_does_not_collapse_under_the_strongest_decay(planted):
-    X, y = planted(rows=60, columns=8, noise=1.0)
-    dataset = to_dataset(X, y)
-    with open_run(dataset, ModelOptions(), preset_named(None)) as run:
-        model = refit(run.model, run.resampler, dataset, dataset, dataset.names, STRONGEST)
-    assert 0.2 < model.predict(X).mean() < 0.8
+@pytest.mark.parametrize("seed", range(4))
+def test_no_fold_and_no_saved_network_collapses_under_its_weight_decay(planted, seed):
+    X, y = planted(rows=200, columns=2, noise=0.5, seed=seed)
+    found = assess(GeneticSelector(keep=[0, 1], refit=True, random_state=seed), X, y)
+    assert min(fold.selected for fold in found.folds) > 0.65
+    assert 0.3 < found.result.predictor.predict(X).mean() < 0.7
 
 
 @pytest.mark.parametrize("seed", range(3))

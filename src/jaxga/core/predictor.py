@@ -10,7 +10,6 @@ from jaxtyping import Float, Int
 
 from jaxga.errors import JaxgaError
 from jaxga.resampling.encoding import Encoder
-from jaxga.resampling.folds import Fold
 from jaxga.resampling.resampler import Resampler
 from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Split
@@ -113,11 +112,7 @@ def refit(
         (trained_on,) = resampler.folds(replace(dataset, features=None), [Split(rows, rows[:0])])
         features = np.flatnonzero(wanted)
     seed = int(model_seeds(resampler.seed, "refit", 1)[0])
-    for level in range(decay_level, -1, -1):
-        fitted = model.refit(trained_on, features, seed, level)
-        # A decay that only shrank the inner folds' networks may leave this one with no weights.
-        if not (level and metric.balanced and _says_one_class(fitted, fold)):
-            break
+    fitted = model.refit(trained_on, features, seed, decay_level)
     used = np.isin(like.names, names)
     # The levels of other columns are the user's data too, and the model has no need of them.
     levels = [own if is_used else None for own, is_used in zip(like.levels, used, strict=True)]
@@ -132,8 +127,3 @@ def refit(
             None if metric.custom else metric.name, metric.positive if metric.of_one_class else None
         ),
     )
-
-
-def _says_one_class(fitted: Any, fold: Fold) -> bool:
-    inputs = fold.view.x[:-1, :: fold.view.x.shape[1] // 10_000 + 1].T
-    return not np.ptp(fitted.outputs(inputs, "labels")[0].argmax(axis=0))

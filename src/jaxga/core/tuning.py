@@ -10,10 +10,9 @@ from jaxga.core.selection import Selection
 from jaxga.core.setup import Run
 from jaxga.engine.jobs import STRONGEST
 from jaxga.resampling.resampler import InnerFolds
-from jaxga.scoring.inner import InnerScores
+from jaxga.scoring.validator import Validator
 from jaxga.search.grid import curve_limits
 from jaxga.search.space import Space
-from jaxga.subsets import subsets_of
 
 WIDEST = 1024
 """A model of more features is slow, so it is tuned on an even sample of this many."""
@@ -50,20 +49,26 @@ def tune(
 def _best_models(
     run: Run, problems: Sequence[InnerFolds], picks: list[list[Pick]], try_linear: list[bool]
 ) -> list[list[Pick]]:
-    flat, each = [pick for own in picks for pick in own], len(picks[0])
-    subsets = subsets_of(pick.features[:: -(-len(pick.features) // WIDEST)] for pick in flat)
-    problem, levels = np.arange(len(picks)).repeat(each), np.arange(STRONGEST + 1)
-    scores = np.full((len(flat), len(levels) + 1), np.nan)
-    networks = InnerScores(run.evaluator, run.model, problems, 32, run.seed)
-    scores[:, :-1] = networks.means(
-        subsets.repeat(len(levels), axis=0), problem.repeat(len(levels)), np.tile(levels, len(flat))
-    ).reshape(len(flat), -1)
-    if run.linear and (tried := np.array(try_linear)[problem]).any():
-        linear = InnerScores(run.evaluator, run.linear, problems, 1, run.seed)
-        scores[tried, -1] = linear.means(subsets[tried], problem[tried])
-    best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=1).tolist()
-    tuned = [
-        Pick(pick.features, linear=True) if at > STRONGEST else Pick(pick.features, at)
-        for pick, at in zip(flat, best, strict=True)
-    ]
-    return [tuned[start : start + each] for start in range(0, len(tuned), each)]
+    """The decay with the least error; or the linear model, if that then has the better score.
+
+    The metric cannot choose the decay. It may prefer one that leaves weights with the right signs,
+    but so small that they vanish in the next fit.
+    """
+    problems = [problem._replace(validation=problem.search) for problem in problems]
+    subsets = [[p.features[:: -(-len(p.features) // WIDEST)] for p in own] for own in picks]
+    networks = Validator(run.evaluator, run.model, problems, run.seed).by_decay(subsets)
+    linear = {}
+    if run.linear and (tried := np.flatnonzero(try_linear).tolist()):
+        validator = Validator(run.evaluator, run.linear, [problems[at] for at in tried], run.seed)
+        linear = dict(zip(tried, validator([subsets[at] for at in tried]), strict=True))
+
+    def best(problem: int, at: int) -> Pick:
+        features, levels = picks[problem][at].features, STRONGEST + 1
+        by_level = networks[problem][at * levels : (at + 1) * levels]
+        level = int(np.argmin([each.loss for each in by_level]))
+        score = np.nan_to_num(by_level[level].score, nan=-np.inf)
+        if problem in linear and linear[problem][at].score > score:
+            return Pick(features, linear=True)
+        return Pick(features, level)
+
+    return [[best(problem, at) for at in range(len(own))] for problem, own in enumerate(picks)]

@@ -13,7 +13,8 @@ from jaxga.search.prior import Prior
 from jaxga.search.space import Space
 
 MOST_TO_ENUMERATE = 1023
-"""About what a default genetic search scores, so enumerating this many is no dearer."""
+"""Several times what a default genetic search scores, but sure to find what has no gradient to
+follow, such as a parity of five columns among ten."""
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from jaxga import arrays
 from jaxga.resampling.dependence import columns, copies, stretches
 from jaxga.resampling.dependence.columns import MANY_LEVELS, Suspect
 from jaxga.resampling.dependence.points import ALL_PAIRS, Points, points_of, sampled_columns
-from jaxga.resampling.dependence.quick import QuickModel, Trial, answers_of
+from jaxga.resampling.dependence.quick import FOLDS, QuickModel, Trial, answers_of
 from jaxga.resampling.dependence.units import Units, can_split, codes_of, merged
 from jaxga.resampling.splits import units_by_class
 from jaxga.tables.dataset import CLUSTERS, Dataset
@@ -181,7 +181,7 @@ class _Search:
         points = self.points[:, ~np.isin(self.columns, found.no_features)]
         most = Fall.between(self.trial, self.model.without_nearest(self.trial))
         # In a tall table clusters are dear to find, so they must be able to matter much.
-        if most.size > MATTERS and (most.share > MOSTLY / 4 or table.rows <= ALL_PAIRS):
+        if table.rows <= ALL_PAIRS or (most.size > MATTERS and most.share > MOSTLY / 4):
             self._try_clusters(copies.near_copies(points, self.same, self.rng), points)
         if found.near_copies or found.ids or not points.size:
             return
@@ -265,4 +265,5 @@ def _is_id(suspect: Suspect, alike: float) -> bool:
 def _may_be_places(suspect: Suspect, alike: float) -> bool:
     """Whether its many levels each have an effect of their own, and not as a measurement's do."""
     codes = not suspect.ordered or suspect.fixes_target or alike > SOMEWHAT_ALIKE
-    return codes and suspect.levels >= MANY_LEVELS and suspect.erratic > MATTERS
+    enough = suspect.levels >= (FOLDS if alike > ALIKE else MANY_LEVELS)
+    return codes and enough and suspect.erratic > MATTERS

@@ -93,13 +93,15 @@ class QuickModel:
 
     def with_levels(self, trial: Trial, levels: Units) -> Trial:
         """The same trial, where the model may also look up each row's level."""
-        cell, rows = levels * FOLDS + trial.fold, self.tested
-        sums = [np.bincount(cell, each, FOLDS * (levels.max() + 1)) for each in self.answers.T]
-        totals = np.array([np.bincount(cell, minlength=len(sums[0])), *sums]).T
-        known = totals.reshape(-1, FOLDS, totals.shape[1]).sum(axis=1)[levels[rows]]
-        known -= totals[cell[rows]]
-        means = known[:, 1:] / (known[:, :1] + 1)
-        return replace(trial, errors=self._errors(trial, means))
+        rows, means = self.tested, []
+        cell, count = levels * FOLDS + trial.fold, FOLDS * (levels.max() + 1)
+        left = self.answers - self.points @ trial.slopes.mean(axis=0).astype(np.float32)
+        for answers in (self.answers, left):  # A level's effect may come on top of the others'.
+            totals = np.array([np.bincount(cell, each, count) for each in (None, *answers.T)]).T
+            known = totals.reshape(-1, FOLDS, totals.shape[1]).sum(axis=1)[levels[rows]]
+            known -= totals[cell[rows]]
+            means.append(known[:, 1:] / (known[:, :1] + 1))
+        return replace(trial, errors=self._errors(trial, *means))
 
     def without_nearest(self, trial: Trial) -> Trial:
         """The same trial, where no row may learn from its very nearest neighbours."""
