@@ -28,6 +28,8 @@ class Suspect:
     at: int | None
     """Its position among the features. None for a column that is set aside."""
     cells: Column
+    named: bool
+    """Whether its name is that of an id."""
     ordered: bool
     """Whether neighbouring levels may be alike, as a measurement's are."""
     levels: int
@@ -35,10 +37,6 @@ class Suspect:
     """The share of the target's variance that lies between its levels, beyond chance."""
     erratic: float
     """The part of that share that neighbouring levels do not have in common."""
-
-    @property
-    def named(self) -> bool:
-        return names_a_row(self.name)
 
     @property
     def numbered(self) -> bool:
@@ -54,16 +52,16 @@ class Suspect:
 
 def suspects_in(table: Dataset, answers: Answers, rows: np.ndarray) -> list[Suspect]:
     """The likeliest: those named as ids, then those that say most of the target in these rows."""
-    found, answers = [], answers[rows]
+    found, answers = [], answers[rows].T.astype(float)
     for name, at, cells in _repeating_columns(table):
-        known = ~np.isnan(own := cells[rows])
-        _, codes, sizes = np.unique(own[known], return_inverse=True, return_counts=True)
+        sizes, sums, squares = _totals_by_level(cells[rows], answers)
         if len(sizes) < 3 or 3 * sizes.max() > len(rows) or sizes[sizes > 1].sum() < len(rows) / 4:
             continue
-        ordered = at is not None and table.levels[at] is None and not names_a_row(name)
-        explained, smooth = _variance_shares(codes, sizes, answers[known])
+        named = names_a_row(name)
+        ordered = at is not None and table.levels[at] is None and not named
+        explained, smooth = _variance_shares(sizes, sums, squares)
         erratic = explained - max(smooth, 0) if ordered else explained
-        found.append(Suspect(name, at, cells, ordered, len(sizes), explained, erratic))
+        found.append(Suspect(name, at, cells, named, ordered, len(sizes), explained, erratic))
     return sorted(found, key=lambda each: (not each.named, -each.explained))[:_MOST_SUSPECTS]
 
 
@@ -82,24 +80,40 @@ def _whole_columns(values: Float[np.ndarray, "columns rows"]) -> np.ndarray:
     return whole[np.fmax.reduce(sample[whole], axis=1) - np.fmin.reduce(sample[whole], axis=1) >= 3]
 
 
-def _variance_shares(codes: Units, sizes: np.ndarray, answers: Answers) -> tuple[float, float]:
+def _totals_by_level(
+    cells: Column, answers: Float[np.ndarray, "outputs rows"]
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Of the filled cells: each level's rows and sums of answers, and the sum of squares."""
+    if not (known := ~np.isnan(cells)).all():
+        cells, answers = cells[known], answers[:, known]
+    codes = (cells - cells.min(initial=np.inf)).clip(max=len(cells)).astype(int)
+    if len(cells) in codes:  # Numbers that lie close together need no sorting.
+        codes = codes_of(cells)
+    sizes = np.bincount(codes)
+    sums = np.array([np.bincount(codes, each) for each in answers])
+    return sizes[sizes > 0], sums[:, sizes > 0], float(np.vdot(answers, answers))
+
+
+def _variance_shares(sizes: np.ndarray, sums: np.ndarray, squares: float) -> tuple[float, float]:
     """The target's correlation between two rows of one level, and of neighbouring levels."""
-    answers = answers - answers.mean(axis=0)
-    squares = max(float(np.vdot(answers, answers)), 1e-12)
-    means = np.array([np.bincount(codes, each) for each in answers.T]) / sizes
-    within = (squares - (means**2 @ sizes).sum()) / (len(codes) - len(sizes))
+    rows, centre = sizes.sum(), sums.sum(axis=1, keepdims=True) / sizes.sum()
+    means, squares = sums / sizes - centre, max(squares - rows * np.vdot(centre, centre), 1e-12)
+    within = (squares - (means**2 @ sizes).sum()) / (rows - len(sizes))
     pairs = np.minimum(sizes[1:], sizes[:-1])
     between = ((means[:, 1:] * means[:, :-1]) @ pairs).sum() / pairs.sum()
-    return 1 - within * len(codes) / squares, between * len(codes) / squares
+    return 1 - within * rows / squares, between * rows / squares
 
 
-def likeness(suspect: Suspect, points: Points, rows: np.ndarray, rng: np.random.Generator) -> float:
-    """In the median column of `points`, the share of the variance that a level's rows share.
+def likeness(
+    suspect: Suspect, points: Points, others: np.ndarray, rows: np.ndarray, rng: np.random.Generator
+) -> float:
+    """In the median of the `others` columns, the share of the variance that a level's rows share.
 
     A measurement's neighbouring values have similar rows too, and an id's have not. So ordered
     levels are compared with their neighbours, and others with any level.
     """
-    rows = rng.permutation(rows[~np.isnan(suspect.cells[rows])])
+    rows = rows[~np.isnan(suspect.cells[rows])]
+    rows = rng.permutation(rows[:: len(rows) // (8 * max(suspect.levels, _PAIRS)) + 1])
     level = codes_of(suspect.cells[rows])
     rows, sizes = rows[np.argsort(level)], np.bincount(level)
     level, starts = np.sort(level), sizes.cumsum() - sizes
@@ -112,7 +126,7 @@ def likeness(suspect: Suspect, points: Points, rows: np.ndarray, rng: np.random.
         for partners in (rows[at + 1], other if suspect.ordered else rng.choice(rows, len(at)))
     )
     # Standardised columns differ by 2 on average, which is the whole variance here.
-    return float(np.median(np.minimum(apart, 2) - same) / 2) if points.shape[1] else 0.0
+    return float(np.median((np.minimum(apart, 2) - same)[others]) / 2) if others.any() else 0.0
 
 
 def least_likeness(points: Points, units: Units, rng: np.random.Generator) -> float:

@@ -124,14 +124,14 @@ class _Search:
 
     def levels(self, keep: Collection[str]) -> None:
         table, found = self.table, self.found
-        distinct = np.unique(self.same, return_index=True)[1]
+        distinct, varies = np.unique(self.same, return_index=True)[1], self.points.any(axis=0)
         ids, others = [], []
         for suspect in columns.suspects_in(table, self.model.answers, distinct):
-            points = self.points[:, (self.columns != suspect.at) & self.points.any(axis=0)]
-            alike = columns.likeness(suspect, points, distinct, self.rng)
+            rest = (self.columns != suspect.at) & varies
+            alike = columns.likeness(suspect, self.points, rest, distinct, self.rng)
             if _is_id(suspect, alike):
                 sure = suspect.named and alike > SOMEWHAT_ALIKE
-                ids.append((suspect, columns.units_by(suspect, points), sure))
+                ids.append((suspect, columns.units_by(suspect, self.points[:, rest]), sure))
             elif _may_be_places(suspect, alike):
                 others.append(suspect)
         for suspect, levels, sure in ids:
@@ -178,7 +178,7 @@ class _Search:
 
     def near_copies(self) -> None:
         table, found = self.table, self.found
-        points = self.points[:, ~np.isin(self.columns, found.no_features)]
+        points = self.points.compress(~np.isin(self.columns, found.no_features), axis=1)
         most = Fall.between(self.trial, self.model.without_nearest(self.trial))
         # In a tall table clusters are dear to find, so they must be able to matter much.
         if table.rows <= ALL_PAIRS or (most.size > MATTERS and most.share > MOSTLY / 4):

@@ -19,7 +19,7 @@ _STRAIGHT = 1e-3
 """A row lies between two others if the cosine of the angle at it is within this of -1."""
 _FEWEST_COLUMNS = 4
 """In fewer, three rows often lie on a line by chance."""
-_SEARCHED_CELLS = 2_000_000
+_SEARCHED_CELLS = 500_000
 _MOST_CLASSES = 20
 
 

@@ -29,7 +29,8 @@ def normal_scores(values: Float[np.ndarray, " rows"]) -> Float[np.ndarray, " row
 
     filled, scores = ~np.isnan(values), np.zeros(len(values), np.float32)
     known = values[filled]
-    knots, counts = np.unique(known[:: len(known) // 512 + 1], return_counts=True)
+    quantiles = 512 if len(known) < 50_000 else 64  # The time to interpolate grows with them.
+    knots, counts = np.unique(known[:: len(known) // quantiles + 1], return_counts=True)
     if len(knots) > 1:
         found = np.interp(known, knots, ndtri((counts.cumsum() - counts / 2) / counts.sum()))
         scores[filled] = (found - found.mean()) / found.std()

@@ -78,7 +78,7 @@ class QuickModel:
             turn = np.arange(table.rows) - labels.searchsorted(labels)
             sample = sample[by_class][np.argsort(turn, kind="stable")]
         self.fitted = sample[:_FITTED_ROWS]
-        self.tested = sample[: np.clip(_COMPARISONS // table.rows, 256, _FITTED_ROWS // 2)]
+        self.tested = sample[: np.clip(_COMPARISONS // table.rows, 128, _FITTED_ROWS // 2)]
         self.neighbours = nearest(without_common_factors(points), self.tested, _NEIGHBOURS)[0]
 
     def trial(self, units: Units) -> Trial:
