@@ -330,3 +330,11 @@ def test_a_rare_class_that_is_one_tight_cluster_can_still_be_split():
     groups = with_dependence(to_dataset(X[shuffled], y[shuffled])).groups
     assert len({*groups[y[shuffled] == 2]}) == 5
     assert len({*groups}) == 64
+
+
+@pytest.mark.parametrize("rows", [1200, 75_000])
+def test_subjects_that_take_turns_down_the_table_are_found(rows):
+    rng, subject = np.random.default_rng(0), np.arange(rows) % 10
+    X = pd.DataFrame(rng.normal(size=(10, 4))[subject] + 0.5 * rng.normal(size=(rows, 4)))
+    found = look(X.add_prefix("x").assign(rat_id=subject), subject % 2)
+    assert ("rat_id" in found.names, found.groups.max()) == (False, 9)

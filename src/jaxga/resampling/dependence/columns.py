@@ -75,7 +75,8 @@ def _repeating_columns(table: Dataset) -> Iterator[tuple[str, int | None, Column
 
 def _whole_columns(values: Float[np.ndarray, "columns rows"]) -> np.ndarray:
     """Those of text or whole numbers that can have four levels or more, judged on a sample."""
-    sample = values[:, :: values.shape[1] // 128 + 1]
+    # Evenly spaced rows could all be of one subject, where the subjects take turns.
+    sample = values[:, np.random.default_rng(0).permutation(values.shape[1])[:128]]
     whole = np.flatnonzero(~(sample > np.floor(sample)).any(axis=1))
     return whole[np.fmax.reduce(sample[whole], axis=1) - np.fmin.reduce(sample[whole], axis=1) >= 3]
 
@@ -112,8 +113,7 @@ def likeness(
     A measurement's neighbouring values have similar rows too, and an id's have not. So ordered
     levels are compared with their neighbours, and others with any level.
     """
-    rows = rows[~np.isnan(suspect.cells[rows])]
-    rows = rng.permutation(rows[:: len(rows) // (8 * max(suspect.levels, _PAIRS)) + 1])
+    rows = rng.permutation(rows[~np.isnan(suspect.cells[rows])])[: 8 * max(suspect.levels, _PAIRS)]
     level = codes_of(suspect.cells[rows])
     rows, sizes = rows[np.argsort(level)], np.bincount(level)
     level, starts = np.sort(level), sizes.cumsum() - sizes
