@@ -103,7 +103,7 @@ def thin(
 
 def units_by_class(target: np.ndarray, units: np.ndarray) -> np.ndarray:
     classes = int(target.max()) + 1
-    pairs = np.sort(units * classes + target)  # Ten times as fast as `np.unique`, which hashes.
+    pairs = np.sort(units * classes + target)  # Faster than `np.unique`, which hashes.
     return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % classes, minlength=classes)
 
 

@@ -53,11 +53,10 @@ class InnerScores:
         problem: np.ndarray,
         fold: np.ndarray,
         on_work: OnWork = ignore,
-        decay_level: ArrayLike = 0,
     ) -> Float[np.ndarray, " subsets"]:
         """Each subset's score on that fold of that problem."""
         number = self._first_fold[problem] + fold
-        jobs = Jobs.of(subsets, number, self._seeds[number], decay_level)
+        jobs = Jobs.of(subsets, number, self._seeds[number])
         if not self._predictions:
             return self._scores.scores(jobs, on_work)
         scores, (alone,) = np.empty(len(jobs)), np.nonzero(~self._pooled[problem])
@@ -69,15 +68,13 @@ class InnerScores:
                 scores[some] = self._pooled_scores(jobs[some], index, on_work)
         return scores
 
-    def means(
-        self, subsets: Subsets, problem: ArrayLike, decay_level: ArrayLike = 0
-    ) -> Float[np.ndarray, " subsets"]:
+    def means(self, subsets: Subsets, problem: ArrayLike) -> Float[np.ndarray, " subsets"]:
         """Each subset's search score: its mean over the folds of its problem."""
-        row, problems, levels = np.broadcast_arrays(np.arange(len(subsets)), problem, decay_level)
+        row, problems = np.broadcast_arrays(np.arange(len(subsets)), problem)
         counts = np.array(self.folds)[problems]
         row, starts = row.repeat(counts), counts.cumsum() - counts
         fold = np.arange(len(row)) - starts[row]
-        scores = self(subsets[row], problems[row], fold, decay_level=levels[row])
+        scores = self(subsets[row], problems[row], fold)
         return np.add.reduceat(scores, starts) / counts
 
     def failure(self, problem: int, features: np.ndarray) -> str | None:
@@ -90,7 +87,7 @@ class InnerScores:
         folds = self.problems[problem].search
         each = asked[np.tile(np.arange(len(asked)), len(folds))]
         number = each.fold + np.arange(len(folds)).repeat(len(asked))
-        jobs = Jobs.of(each.subsets, number, self._seeds[number], each.decay_level)
+        jobs = Jobs.of(each.subsets, number, self._seeds[number])
         results = np.split(self._predictions.results(jobs, on_work), len(folds))
         outputs = [self.model.predicting.read(*pair) for pair in zip(results, folds, strict=True)]
         return self.model.metric.on_fold(np.concatenate(outputs, axis=-1), pooled(folds))
