@@ -62,7 +62,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "no-copies": {"jaxga.ranking.screening.COPY": 2},
     "no-evidence": {"jaxga.core.setup.penalty_by_evidence": penalty_by_gcv},
     "no-caution": {"jaxga.models.ridge._CAUTION": 1.0},
-    "two-pieces": {"jaxga.ranking.ridge.PIECES": 2},
+    "two-pieces": {"jaxga.models.pieces.PIECES": 2},
     "all-by-halves": {"jaxga.ranking.ridge.ONE_BY_ONE": 8},
     "128-inputs": {"jaxga.ranking.elimination.MOST_INPUTS": 128},
 }

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score, r2_score
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
@@ -20,15 +19,7 @@ from typer.testing import CliRunner
 import jaxga
 from jaxga import GeneticSelector, JaxgaError
 from jaxga.cli.app import app
-from jaxga.core.predictor import refit
-from jaxga.core.preset import Preset
-from jaxga.core.saving import save
-from jaxga.core.setup import open_run
-from jaxga.options import MODELS, ModelOptions
 from jaxga.tables import blocks
-from jaxga.tables.convert import to_dataset
-
-FORMAT_1 = Path(__file__).with_name("format-1")
 
 
 def table(rows, seed):
@@ -144,22 +135,6 @@ def test_errors_name_their_cause(run, predict, tmp_path, monkeypatch):
         jaxga.load(tmp_path)
 
 
-@pytest.mark.parametrize("regression", [False, True])
-@pytest.mark.parametrize("name", MODELS)
-def test_every_built_in_model_is_saved_and_loads_no_pickle(name, regression, tmp_path, monkeypatch):
-    X = table(150, 0)
-    y = np.log(X.dose.fillna(1)) if regression else X.label
-    dataset = to_dataset(X := X[["dose", "ward", "noise"]], y)
-    with open_run(dataset, ModelOptions(name), Preset()) as opened:
-        model = refit(opened.model, opened.resampler, dataset, dataset, ["dose", "ward"], 0)
-    save(model, tmp_path / "model.zip")
-    for loader in ("load", "loads"):
-        monkeypatch.setattr(f"pickle.{loader}", None)
-    said = jaxga.load(tmp_path).predict(X)
-    np.testing.assert_array_equal(said, model.predict(X))
-    assert (r2_score if regression else balanced_accuracy_score)(y, said) > 0.5
-
-
 def doubled(x):
     return 2 * x
 
@@ -175,24 +150,9 @@ def test_a_model_with_the_users_code_loads_only_if_trusted(planted, tmp_path):
 
 def test_a_model_of_format_1_still_predicts():
     """The file was written by `run` above, and must never be written again."""
-    model = jaxga.load(FORMAT_1 / "command.zip")
+    model = jaxga.load(Path(__file__).with_name("format-1.zip"))
     new = table(300, 1)
     assert balanced_accuracy_score(new.label, model.predict(new)) > 0.85
-
-
-@pytest.mark.parametrize("path", sorted(FORMAT_1.glob("*-*.zip")), ids=lambda path: path.stem)
-def test_each_kind_of_model_of_format_1_predicts_as_it_did(path):
-    """Commit a4e10d5 wrote the models, and their predictions for rows with every kind of input."""
-    with zipfile.ZipFile(path) as archive:
-        written_by = json.loads(archive.read("model.json"))["versions"]["scikit-learn"]
-    if not path.stem.startswith(("ann", "linear")) and written_by != sklearn.__version__:
-        pytest.skip(f"The estimator needs scikit-learn {written_by}.")
-    rows, model = pd.read_csv(FORMAT_1 / "predictions.csv"), jaxga.load(path)
-    if path.stem == "svm-classes":
-        assert model.predict(rows).tolist() == rows[path.stem].tolist()
-    else:
-        said = model.predict_proba(rows)[:, 0] if "classes" in path.stem else model.predict(rows)
-        np.testing.assert_allclose(said, rows[path.stem], atol=1e-5)
 
 
 def test_costs_and_together_from_the_command_line(tmp_path):

@@ -8,10 +8,10 @@ import numpy as np
 
 from jaxga.assessment.intervals import Interval, Series, interval, score_series, tail_share
 from jaxga.assessment.plan import Plan
-from jaxga.engine.jobs import Jobs
 from jaxga.progress import OnWork, ignore
+from jaxga.scoring.candidates import Blend, Candidate, Fit, Fitter
 from jaxga.scoring.chance import blind_outputs
-from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.evaluator import Evaluator
 from jaxga.scoring.metrics import Outputs
 from jaxga.scoring.pooling import perfect_score
 from jaxga.search.space import Features
@@ -29,9 +29,7 @@ class Pick:
     """A subset, and the model to fit on it."""
 
     features: Features
-    decay_level: int = 0
-    linear: bool = False
-    """Whether the exact linear model takes the network's place."""
+    blend: Blend = Blend()
 
 
 @dataclass(frozen=True)
@@ -59,20 +57,14 @@ class Judge:
     """It is made early, so that its programs compile meanwhile."""
 
     def __init__(
-        self,
-        evaluator: Evaluator,
-        model: ScoringModel,
-        linear: ScoringModel | None,
-        plan: Plan,
-        seed: int,
+        self, evaluator: Evaluator, candidates: Sequence[Candidate], plan: Plan, seed: int
     ) -> None:
-        """`linear` fits the picks that ask for it. `seed` starts every model."""
-        self.model, self.metric, self.plan, self.seed = model, model.metric, plan, seed
-        self._predicting = model.predicting
-        self._own = evaluator.on(self._predicting, plan.folds, 8 * len(plan.folds))
+        """`seed` starts every model."""
+        self.model, self.plan, self.seed = candidates[0].model, plan, seed
+        self.metric = self.model.metric
+        self._fitter = Fitter(evaluator, candidates, plan.folds, seed)
         inputs = len(plan.folds[0].view.encoder.column)
-        self._own.runner.expect([*size_grid(1, min(inputs, _USUAL_INPUTS)), inputs])
-        self._linear = linear and evaluator.on(linear.predicting, plan.folds, 1)
+        self._fitter.expect([*size_grid(1, min(inputs, _USUAL_INPUTS)), inputs])
 
     @cached_property
     def blind(self) -> list[Outputs]:
@@ -104,15 +96,18 @@ class Judge:
 
         Without `spread`, the series have what their means need, and no interval.
         """
-        folds, flat = self.plan.folds, [pick for own in picks for pick in own]
-        subsets = subsets_of(pick.features for pick in flat)
-        which = np.arange(len(folds)).repeat(len(picks[0]))
-        jobs = Jobs.of(subsets, which, self.seed, [pick.decay_level for pick in flat])
-        linear = np.array([pick.linear for pick in flat])
-        results = np.split(self._results(jobs, linear, on_work), len(folds))
+        folds = self.plan.folds
+        fits = [
+            Fit(fold, pick.features, member)
+            for fold, own in enumerate(picks)
+            for pick in own
+            for member in pick.blend.members
+        ]
+        members, classes = iter(self._fitter(fits, on_work)), len(folds[0].classes or ())
         outputs, failed = [], []
-        for fold, own, guess, asked in zip(folds, results, self.blind, picks, strict=True):
-            said = np.array(self._predicting.read(own, fold))
+        for guess, asked in zip(self.blind, picks, strict=True):
+            blends = [pick.blend for pick in asked]
+            said = np.array([b([next(members) for _ in b.members], classes) for b in blends])
             failed.append(lost := ~np.isfinite(said).all(axis=(1, 2)))
             said[lost | [not pick.features for pick in asked]] = np.tile(
                 guess[0], (said.shape[1] // guess.shape[1], 1)
@@ -120,20 +115,10 @@ class Judge:
             outputs.append(said)
         inputs = None
         if self.metric.custom:
-            by_fold = zip(folds, np.split(subsets, len(folds)), strict=True)
-            inputs = [fold.test_inputs(own) for fold, own in by_fold]
+            subsets = (subsets_of(pick.features for pick in own) for own in picks)
+            inputs = [fold.test_inputs(own) for fold, own in zip(folds, subsets, strict=True)]
         series = score_series(self.metric, self.plan, outputs, inputs, spread=spread)
         return Tested(outputs, series, np.array(failed))
-
-    def _results(self, jobs: Jobs, linear: np.ndarray, on_work: OnWork) -> np.ndarray:
-        """The network and the linear model lay their outputs out alike."""
-        if not self._linear or not linear.any():
-            return self._own.results(jobs, on_work)
-        exact = self._linear.results(jobs[np.flatnonzero(linear)])
-        trained = self._own.results(jobs[np.flatnonzero(~linear)], on_work)
-        results = np.full((len(jobs), max(exact.shape[1], trained.shape[1])), np.nan)
-        results[linear, : exact.shape[1]], results[~linear, : trained.shape[1]] = exact, trained
-        return results
 
     def lead(self, series: Series) -> Interval:
         """Over a model with no columns."""

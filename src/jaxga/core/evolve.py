@@ -50,7 +50,7 @@ def evolve(
     origin.settings["keep"] = list(study.constraints.keep) or None
     result = replace(
         described(study.selections[0], study.problems[0], study.procedure, origin),
-        linear_model=study.final.linear if study.final and study.judging.linear else None,
+        model=study.final_model,
         held_out=study.held_out,
         predictions=study.predictions,
         columns=study.columns,

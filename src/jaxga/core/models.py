@@ -7,10 +7,12 @@ import numpy as np
 
 from jaxga.core.preset import Preset, overridden
 from jaxga.engine.engine import Engine
+from jaxga.engine.jobs import STRONGEST
 from jaxga.models.network.family import Networks, networks_on
 from jaxga.models.network.settings import NetworkSettings
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, ModelOptions, is_module
 from jaxga.resampling.resampler import Resampler, splitter_of
+from jaxga.scoring.candidates import Candidate
 from jaxga.scoring.evaluator import ScoringModel
 from jaxga.scoring.linear import LinearModel
 from jaxga.scoring.metrics import Metric
@@ -42,9 +44,17 @@ def resampler_for(options: ModelOptions, preset: Preset, metric: Metric, seed: i
 
 
 def model_for(
-    options: ModelOptions, metric: Metric, engine: Engine, networks: Networks
+    options: ModelOptions,
+    metric: Metric,
+    engine: Engine,
+    networks: Networks,
+    *,
+    final: bool = False,
 ) -> ScoringModel:
-    """flax and scikit-learn are imported on demand: each takes as long as a small search."""
+    """With `final`, it is to be tested and saved, and not fitted thousands of times.
+
+    flax and scikit-learn are imported on demand: each takes as long as a small search.
+    """
     if options.estimator == "linear":
         return LinearModel(metric, options.weight_decay)
     if options.estimator == "ann":
@@ -59,20 +69,24 @@ def model_for(
         return ModuleModel(engine, modules, metric)
     from jaxga.scoring.estimators import EstimatorModel
 
-    return EstimatorModel(_recipe(options.estimator, metric), metric, options.n_jobs or -1)
+    return EstimatorModel(_recipe(options.estimator, metric, final), metric, options.n_jobs or -1)
 
 
-def linear_beside(options: ModelOptions, preset: Preset, metric: Metric) -> LinearModel | None:
-    """The default network shares its work with the exact linear model. One that the user has
-    shaped does not."""
+def candidates_for(options: ModelOptions, preset: Preset, model: ScoringModel) -> list[Candidate]:
+    """The model at each level of weight decay that it heeds. The default network shares its work
+    with two exact models; one that the user has shaped does not."""
+    levels = range(STRONGEST + 1 if model.tunes_decay else 1)
+    candidates = [Candidate("model", model, level) for level in levels]
     shaped = options.hidden, options.epochs, options.learning_rate, options.weight_decay
-    if preset.network != NetworkSettings():
-        return None
     default = options.estimator == "ann" and options.scale and all(each is None for each in shaped)
-    return LinearModel(metric, counted=False) if default else None
+    if default and preset.network == NetworkSettings():
+        linear = LinearModel(model.metric, counted=False)
+        candidates.append(Candidate("linear", linear))
+        candidates.append(Candidate("additive", replace(linear, additive=True)))
+    return candidates
 
 
-def _recipe(estimator: Any, metric: Metric) -> Any:
+def _recipe(estimator: Any, metric: Metric, final: bool) -> Any:
     regression = metric.needs == "values"
     if estimator == "svm":
         from jaxga.models.svm import svm_recipe
@@ -81,7 +95,7 @@ def _recipe(estimator: Any, metric: Metric) -> Any:
     if estimator in TREE_MODELS:
         from jaxga.models.trees import tree_recipe
 
-        return tree_recipe(estimator, regression, metric.balanced)
+        return tree_recipe(estimator, regression, metric.balanced, final)
     from sklearn import get_config
 
     from jaxga.models.estimators import Recipe

@@ -1,7 +1,7 @@
-"""The model refitted on the chosen columns and every row."""
+"""A fitted model, with what it takes to apply it to new rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,8 @@ import pandas as pd
 from jaxtyping import Float, Int
 
 from jaxga.errors import JaxgaError
+from jaxga.models.ensemble import Fitted
 from jaxga.resampling.encoding import Encoder
-from jaxga.resampling.resampler import Resampler
-from jaxga.resampling.seeds import model_seeds
-from jaxga.resampling.splits import Split
-from jaxga.scoring.evaluator import Fitted, ScoringModel
 from jaxga.scoring.formulas import log_probabilities
 from jaxga.scoring.metrics import Outputs
 from jaxga.tables.convert import positions_in, recode
@@ -93,37 +90,3 @@ class Predictor:
 
 def rowless(names: Sequence[str], levels: Sequence[Any], classes: Any) -> Dataset:
     return Dataset(np.empty((len(names), 0)), tuple(names), tuple(levels), np.empty(0), classes)
-
-
-def refit(
-    model: ScoringModel,
-    resampler: Resampler,
-    dataset: Dataset,
-    like: Dataset,
-    names: Sequence[str],
-    decay_level: int,
-) -> Predictor:
-    """On these columns of `dataset`, which is what a run made of the user's table, `like`."""
-    rows, metric, wanted = dataset.usable_rows, model.metric, np.isin(dataset.names, names)
-    chosen = replace(dataset.only(np.flatnonzero(wanted)), features=None)
-    (fold,) = resampler.folds(chosen, [Split(rows, rows[:0])])
-    trained_on, features = fold, np.arange(len(chosen.names))
-    if model.in_place:
-        (trained_on,) = resampler.folds(replace(dataset, features=None), [Split(rows, rows[:0])])
-        features = np.flatnonzero(wanted)
-    seed = int(model_seeds(resampler.seed, "refit", 1)[0])
-    fitted = model.refit(trained_on, features, seed, decay_level)
-    used = np.isin(like.names, names)
-    # The levels of other columns are the user's data too, and the model has no need of them.
-    levels = [own if is_used else None for own, is_used in zip(like.levels, used, strict=True)]
-    return Predictor(
-        rowless(like.names, levels, like.classes),
-        np.flatnonzero(used),
-        fold.view.encoder,
-        fitted,
-        dataset.source is not None,
-        model.gives_probabilities,
-        Origin(
-            None if metric.custom else metric.name, metric.positive if metric.of_one_class else None
-        ),
-    )

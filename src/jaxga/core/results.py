@@ -1,5 +1,6 @@
 """What the commands return: plain values that pickle, and that the report turns into files."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -14,10 +15,12 @@ from jaxga.assessment.stability import Stability
 from jaxga.core.predictor import Predictor
 from jaxga.core.setup import Run
 from jaxga.options import specs_of
+from jaxga.scoring.candidates import Blend, Candidate
 from jaxga.scoring.metrics import Metric
 from jaxga.search.archive import Generation
 from jaxga.search.choice import Reason
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import level
 
 _LIBRARIES = ("jaxga-select", "jax", "jaxlib", "flax", "optax", "numpy", "scikit-learn")
 
@@ -103,6 +106,27 @@ class Sizing:
 
 
 @dataclass(frozen=True)
+class FinalModel:
+    """The model of the selected columns, which is the one that is saved."""
+
+    weights: dict[str, float]
+    """The share of each kind in the ensemble: the run's "model", "linear" and "additive"."""
+    cutoffs: dict[str, float] | None
+    """The decision rule: the class is predicted whose probability is the greatest multiple of its
+    cutoff. None where there are no calibrated probabilities."""
+
+    @classmethod
+    def of(cls, blend: Blend, candidates: Sequence[Candidate], classes: Any) -> "FinalModel":
+        weights = dict.fromkeys((candidate.kind for candidate in candidates), 0.0)
+        for member, weight in zip(blend.members, blend.weights, strict=True):
+            weights[candidates[member].kind] += weight
+        if blend.calibration is None:
+            return cls(weights, None)
+        cutoffs = zip(map(level, classes), blend.calibration.cutoffs.tolist(), strict=True)
+        return cls(weights, dict(cutoffs))
+
+
+@dataclass(frozen=True)
 class Evolution:
     """The search on every row, and the assessment of the procedure that it followed."""
 
@@ -143,9 +167,8 @@ class Evolution:
     """The kind whose path was followed: "linear", "additive" or "networks"."""
     ranking: list[int] = field(default_factory=list)
     """Each feature's place in that path. 1 is the most useful."""
-    linear_model: bool | None = None
-    """Whether the exact linear model took the network's place for the selected columns. None if
-    that was not open to it, or no such model was fitted."""
+    model: FinalModel | None = None
+    """None if the selected columns were neither assessed nor refitted."""
     columns: list[ColumnEvidence] = field(default_factory=list)
     stability: Stability | None = None
     predictions: Predictions | None = field(default=None, compare=False)

@@ -1,11 +1,10 @@
-"""A predictor as one zip file of JSON, NumPy arrays and skops. Loading it runs no pickle."""
+"""A predictor as one zip file of JSON and NumPy arrays. docs/using-the-model.md has the format."""
 
-import io
 import json
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -15,27 +14,38 @@ import numpy as np
 
 from jaxga.core import MODEL
 from jaxga.core.predictor import Origin, Predictor, rowless
+from jaxga.core.stored_estimators import Unsavable, dumped, loaded
+from jaxga.core.zipped import CHECKSUM, checksum_of, from_npy, read_archive, to_npy, write_archive
 from jaxga.errors import JaxgaError
+from jaxga.models.ensemble import Calibration, Ensemble
+from jaxga.models.fitted_svm import FittedSvm
+from jaxga.models.fitted_trees import FittedTrees
+from jaxga.models.linear import FittedLinear
 from jaxga.models.network.fitted import FittedNetwork
 from jaxga.resampling.encoding import Encoder
-from jaxga.scoring.evaluator import Fitted
 
-FORMAT_VERSION = 1
-_TREES = (
-    "sklearn.tree._tree.Tree",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+FORMAT_VERSION = 2
+_KINDS = {
+    "encoder": Encoder,
+    "ensemble": Ensemble,
+    "calibration": Calibration,
+    "network": FittedNetwork,
+    "linear": FittedLinear,
+    "trees": FittedTrees,
+    "svm": FittedSvm,
+}
+"""The dataclasses that a file may hold. Their fields' names are part of the format."""
+_ABOUT, _ESTIMATOR = "model.json", "estimator.skops"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
-"""skops leaves these to the caller: they run no code, but a forged one can crash the process."""
-_ENCODER = ("column", "level", "form", "mean", "factor", "fences", "starts")
 
-
-class Unsavable(JaxgaError):
-    pass
+Files = dict[str, bytes]
 
 
 def save(predictor: Predictor, path: Path) -> None:
-    like, model = predictor.like, predictor.model
-    arrays = {name: getattr(predictor.encoder, name) for name in _ENCODER}
+    like, files = predictor.like, Files()
     about: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "versions": {name: version(name) for name in ("jaxga-select", "scikit-learn")},
@@ -46,22 +56,14 @@ def save(predictor: Predictor, path: Path) -> None:
         "given": predictor.given,
         "gives_probabilities": predictor.gives_probabilities,
         "origin": asdict(predictor.origin),
+        "encoder": _packed(predictor.encoder, "encoder", files),
+        "model": None,
     }
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        if isinstance(model, FittedNetwork):
-            arrays["parameters"] = model.parameters
-            about["network"] = {
-                "sizes": model.sizes,
-                "centre": model.centre,
-                "spread": model.spread,
-            }
-        else:
-            archive.writestr("estimator.skops", _dumped(model))
-        archive.writestr("model.json", json.dumps(about, indent=1, default=_plain))
-        for name, array in arrays.items():
-            if array is not None:
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
-                    np.save(file, array, allow_pickle=False)
+    if hasattr(predictor.model, "estimator"):
+        files[_ESTIMATOR] = dumped(predictor.model.estimator)
+    else:
+        about["model"] = _packed(predictor.model, "model", files)
+    write_archive(path, {_ABOUT: json.dumps(about, indent=1, default=_plain).encode(), **files})
 
 
 def load(folder: str | PathLike, trusted: Sequence[str] = ()) -> Predictor:
@@ -75,70 +77,86 @@ def load(folder: str | PathLike, trusted: Sequence[str] = ()) -> Predictor:
     if not path.is_file():
         raise JaxgaError(f"There is no {MODEL} in {folder}. `jaxga evolve --out` writes one.")
     try:
-        with zipfile.ZipFile(path) as archive:
-            return _read(archive, trusted)
-    except JaxgaError:
+        files = read_archive(path)
+        about = json.loads(files[_ABOUT])
+        if about["format_version"] > FORMAT_VERSION:
+            raise JaxgaError(f"{path} was written by a newer jaxga. Upgrade to read it.")
+        if about["format_version"] == 1:
+            about |= _parts_of_format_1(about, files)
+        elif files[CHECKSUM] != checksum_of(files):
+            raise ValueError("its checksum does not match")
+        return _predictor(about, files, trusted)
+    except (JaxgaError, PermissionError):
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, LookupError, TypeError, ValueError) as error:
+    except _DAMAGE as error:
         raise JaxgaError(f"{path} is damaged, or is no model of jaxga's: {error}") from None
 
 
-def _read(archive: zipfile.ZipFile, trusted: Sequence[str]) -> Predictor:
-    about = json.loads(archive.read("model.json"))
-    if about["format_version"] > FORMAT_VERSION:
-        raise JaxgaError(f"{archive.filename} was written by a newer jaxga. Upgrade to read it.")
-    arrays = {
-        name.removesuffix(".npy"): np.load(io.BytesIO(archive.read(name)), allow_pickle=False)
-        for name in archive.namelist()
-        if name.endswith(".npy")
-    }
+def _predictor(about: dict[str, Any], files: Files, trusted: Sequence[str]) -> Predictor:
     classes = about["classes"] and tuple(about["classes"])
-    if network := about.get("network"):
-        sizes = tuple(network.pop("sizes"))
-        model: Fitted = FittedNetwork(arrays.pop("parameters"), sizes, **network)
-    else:
-        model = _loaded(archive.read("estimator.skops"), classes, trusted)
+    model = _unpacked(about["model"], files) or loaded(
+        files[_ESTIMATOR], classes, trusted, about["versions"]["scikit-learn"]
+    )
     levels = {
         c: own and tuple(own) for c, own in zip(about["columns"], about["levels"], strict=True)
     }
-    return Predictor(
+    predictor = Predictor(
         rowless(about["names"], [*map(levels.get, range(len(about["names"])))], classes),
         np.array(about["columns"]),
-        Encoder(factor=arrays.pop("factor", None), **arrays),
+        _unpacked(about["encoder"], files),
         model,
         about["given"],
         about["gives_probabilities"],
         Origin(**about["origin"]),
     )
+    if about["model"]:  # Arrays that do not fit together fail here, and not on the user's rows.
+        empty_row = np.full((len(predictor.features), 1), np.nan)
+        if predictor.outputs(predictor.encoded(empty_row), "labels").size != len(classes or [0]):
+            raise ValueError("its outputs do not match its classes")
+    return predictor
+
+
+def _packed(value: Any, name: str, files: Files) -> Any:
+    """As JSON, in which each array is the name of its file."""
+    if isinstance(value, np.ndarray):
+        files[f"{name}.npy"] = to_npy(value)
+        return f"{name}.npy"
+    if isinstance(value, list | tuple):
+        return [_packed(item, f"{name}/{at}", files) for at, item in enumerate(value)]
+    if isinstance(value, int | float | np.generic | None):
+        return value
+    kind = next((kind for kind, own in _KINDS.items() if type(value) is own), None)
+    if kind is None:
+        raise Unsavable
+    parts = {field.name: getattr(value, field.name) for field in fields(value)}
+    return {"kind": kind} | {key: _packed(v, f"{name}/{key}", files) for key, v in parts.items()}
+
+
+def _unpacked(value: Any, files: Files) -> Any:
+    if isinstance(value, str):
+        return from_npy(files[value])
+    if isinstance(value, list):
+        return tuple(_unpacked(item, files) for item in value)
+    if isinstance(value, dict):
+        parts = {key: _unpacked(item, files) for key, item in value.items() if key != "kind"}
+        return _KINDS[value["kind"]](**parts)
+    return value
+
+
+def _parts_of_format_1(about: dict[str, Any], files: Files) -> dict[str, Any]:
+    """It has no checksum, and an array's name is its only mention."""
+    arrays = {field.name: f"{field.name}.npy" for field in fields(Encoder)}
+    if others := files.keys() - {_ABOUT, _ESTIMATOR, "parameters.npy", *arrays.values()}:
+        raise ValueError(f"it holds {sorted(others)}")
+    encoder = {
+        key: name if key != "factor" or name in files else None for key, name in arrays.items()
+    }
+    network = about.get("network")
+    return {
+        "encoder": {"kind": "encoder", **encoder},
+        "model": network and {"kind": "network", "parameters": "parameters.npy", **network},
+    }
 
 
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.number | np.bool_) else str(value)
-
-
-def _dumped(model: Any) -> bytes:
-    from skops import io as skops
-
-    if hasattr(model, "estimator"):
-        content = skops.dumps(model.estimator)
-        if not any("<" in name for name in skops.get_untrusted_types(data=content)):
-            return content
-    raise Unsavable(
-        "It cannot hold code, such as a flax module. Save the selector with cloudpickle."
-    )
-
-
-def _loaded(content: bytes, classes: Any, trusted: Sequence[str]) -> Fitted:
-    from skops import io as skops
-
-    from jaxga.models.estimators import FittedEstimator
-
-    if unknown := sorted({*skops.get_untrusted_types(data=content)} - {*_TREES, *trusted}):
-        raise JaxgaError(
-            f"The model holds types that may run code: {unknown}. If you trust its source, pass "
-            "that list to jaxga.load as `trusted`."
-        )
-    try:
-        return FittedEstimator(skops.loads(content, trusted=[*_TREES, *trusted]), classes)
-    except (AttributeError, ImportError) as error:
-        raise JaxgaError(f"The model needs code that is not installed here: {error}") from None

@@ -11,7 +11,7 @@ import numpy as np
 from jaxga import limits
 from jaxga.checks import check
 from jaxga.core.constraints import Constraints
-from jaxga.core.models import linear_beside, model_for, networks_for, resampler_for
+from jaxga.core.models import candidates_for, model_for, networks_for, resampler_for
 from jaxga.core.preset import Preset, overridden
 from jaxga.core.procedure import Procedure
 from jaxga.engine.devices import find_devices
@@ -20,7 +20,7 @@ from jaxga.engine.hosts import Hosts
 from jaxga.errors import JaxgaError
 from jaxga.models.network.family import Networks
 from jaxga.models.ridge import penalty_by_evidence, penalty_by_gcv
-from jaxga.options import ModelOptions
+from jaxga.options import TREE_MODELS, ModelOptions
 from jaxga.progress import OnProgress, ignore
 from jaxga.ranking.by_networks import ByNetworks
 from jaxga.ranking.by_ridge import ByRidge
@@ -28,7 +28,8 @@ from jaxga.ranking.elimination import Eliminator
 from jaxga.ranking.ridge import piecewise_inputs, plain_inputs
 from jaxga.ranking.scouting import Scouts
 from jaxga.resampling.resampler import SEARCH_ROWS, Resampler
-from jaxga.scoring.evaluator import Evaluator, ScoringModel
+from jaxga.scoring.candidates import Candidate
+from jaxga.scoring.evaluator import Evaluator, OwnEstimator, ScoringModel
 from jaxga.scoring.lookup import find_metric
 from jaxga.scoring.store import Store
 from jaxga.search.strategy import MOST_TO_ENUMERATE
@@ -53,14 +54,27 @@ class Run:
     networks: Networks
     """The user's network. It ranks the columns, whatever the model is."""
     model: ScoringModel
-    linear: ScoringModel | None
-    """What takes the place of the default network where it does better."""
+    candidates: list[Candidate]
+    """What the model that is tested and saved may be made of."""
     resampler: Resampler
     on_progress: OnProgress
 
     @property
     def seed(self) -> int:
         return self.resampler.seed
+
+    @property
+    def calibrates(self) -> bool:
+        """The user's own estimator stays as it is, and so does the paper's network."""
+        model = self.model
+        own = isinstance(model, OwnEstimator) and model.own
+        probabilities = model.gives_probabilities and model.metric.needs != "values"
+        return probabilities and not own and (self.preset.examines or model.balanced)
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether inner folds have anything to decide about the final model."""
+        return len(self.candidates) > 1 or self.calibrates
 
     def scouts(self, dataset: Dataset, searches: int, coverage: float | None) -> Scouts:
         size = dataset.feature_count, min(len(dataset.usable_rows), SEARCH_ROWS)
@@ -69,17 +83,19 @@ class Run:
         )
 
     def judged_by(self, judge: Any, options: ModelOptions) -> "Run":
-        """This run, with another model at its own defaults."""
-        if judge is None or judge == options.estimator:
+        """This run, with another model at its own defaults, or with trees in their full size."""
+        judge = options.estimator if judge is None else judge
+        if judge == options.estimator and judge not in TREE_MODELS:
             return self
         shared = ("scale", "cv", "n_jobs", "precision", "engine")
         options = ModelOptions(judge, **{name: getattr(options, name) for name in shared})
         metric = self.model.metric
         networks = networks_for(options, self.preset, metric, self.engine)
+        model = model_for(options, metric, self.engine, networks, final=True)
         return replace(
             self,
-            model=model_for(options, metric, self.engine, networks),
-            linear=linear_beside(options, self.preset, metric),
+            model=model,
+            candidates=candidates_for(options, self.preset, model),
             resampler=resampler_for(options, self.preset, metric, self.seed),
         )
 
@@ -99,14 +115,13 @@ def open_run(
         networks = networks_for(options, preset, metric, engine)
         model = model_for(options, metric, engine, networks)
         with closing(Store(options.checkpoint if hosts.index == 0 else None)) as store:
-            evaluator, linear = Evaluator(store, hosts), linear_beside(options, preset, metric)
             yield Run(
                 preset,
                 engine,
-                evaluator,
+                Evaluator(store, hosts),
                 networks,
                 model,
-                linear,
+                candidates_for(options, preset, model),
                 resampler,
                 connections.on_progress,
             )

@@ -14,8 +14,10 @@ from jaxga.assessment.predictions import Predictions
 from jaxga.assessment.stability import Stability, halves_of, stability_of, trimmed
 from jaxga.core.constraints import Constraints, with_features
 from jaxga.core.examine import as_taken, examined, without_constants
-from jaxga.core.predictor import Predictor, refit
+from jaxga.core.predictor import Predictor
 from jaxga.core.procedure import Monitor
+from jaxga.core.refitting import refit
+from jaxga.core.results import FinalModel
 from jaxga.core.selection import Selection, in_waves, select, top_scores
 from jaxga.core.setup import Run, make_procedure
 from jaxga.core.tuning import tune
@@ -65,7 +67,7 @@ class Study:
         judging = self.judging
         plan = plan_splits(judging.resampler, judging.model.metric, dataset, splits)
         seed = int(model_seeds(judging.seed, "refit", 1)[0])
-        return Judge(judging.evaluator, judging.model, judging.linear, plan, seed)
+        return Judge(judging.evaluator, judging.candidates, plan, seed)
 
     def _problems(self) -> list[InnerFolds]:
         """All the rows, and then each outer fold's training rows."""
@@ -95,7 +97,7 @@ class Study:
                 stream(run.seed, "random subsets"),
                 reporter(run.on_progress, "assessing"),
             )
-            self.held_out = self._with_second_score(self.held_out, final.whole)
+            self.held_out = self._with_second_score(self.held_out, outer[0].whole)
         stand_ins, winners = find_stand_ins(dataset, choice.chosen), [c.chosen for c in outer]
         self.columns = column_evidence(dataset, stand_ins, self.judge, winners)
 
@@ -118,7 +120,7 @@ class Study:
     def _tuned(self) -> list[Picks]:
         """For the judge, since the held-out scores and the saved model are its own."""
         judging, problems = self.judging, self.problems
-        if judging is not self.run and judging.model.tunes_decay:
+        if judging is not self.run and judging.is_tuned:
             procedure = replace(self.procedure, model=judging.model, resampler=judging.resampler)
             problems = [procedure.inner_folds(each.dataset, each.rows) for each in problems]
         space, assessed = self.procedure.space, self.judge is not None
@@ -166,13 +168,18 @@ class Study:
             chosen = trimmed(chosen, dataset.feature_count)
         self.stability = stability_of(dataset, chosen, procedure.space.forced)
 
+    @property
+    def final_model(self) -> FinalModel | None:
+        if self.final is None:
+            return None
+        return FinalModel.of(self.final.blend, self.judging.candidates, self.dataset.classes)
+
     def refit(self) -> Predictor:
         self.run.engine.expected.clear()  # A run that only replayed has no more use for them.
         judging = self.judging
         self.final = self.final or self._tuned()[0].chosen
-        model = judging.linear if self.final.linear and judging.linear else judging.model
-        names, level = self.dataset.names_of(self.final.features), self.final.decay_level
-        return refit(model, judging.resampler, self.judged, self.given, names, level)
+        names = self.dataset.names_of(self.final.features)
+        return refit(judging, self.judged, self.given, names, self.final.blend)
 
 
 def _is_assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:

@@ -1,18 +1,21 @@
-"""The model that is tested and saved: how strongly it is regularised, and whether it is linear."""
+"""The model that is tested and saved: a blend of candidates, as inner folds favour them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from jaxga.assessment.judge import Pick, Picks
 from jaxga.core.selection import Selection
 from jaxga.core.setup import Run
-from jaxga.engine.jobs import STRONGEST
 from jaxga.resampling.resampler import InnerFolds
-from jaxga.scoring.validator import Validator
+from jaxga.resampling.seeds import model_seeds
+from jaxga.scoring.candidates import Blend, Fit, Fitter
+from jaxga.scoring.linear import MOST_CUT
+from jaxga.scoring.stacking import stacked
 from jaxga.search.grid import curve_limits
-from jaxga.search.space import Space
+from jaxga.search.space import Features, Space
 
 WIDEST = 1024
 """A model of more features is slow, so it is tuned on an even sample of this many."""
@@ -26,19 +29,27 @@ def tune(
     *,
     everything: bool = True,
 ) -> list[Picks]:
-    """The model that does best on each problem's inner folds, for its subset and for `everything`.
+    """The blend that does best on each problem's inner folds, for its subset and for `everything`.
 
-    A size on the curve takes the model of whichever of the two is nearer.
+    A size on the curve takes the blend of whichever of the two is nearer.
     """
-    whole = Pick(tuple(range(space.features)))
-    wanted = [[Pick(each.choice.chosen), whole] for each in selections]
-    if run.model.tunes_decay:
-        count = 2 if everything else 1
-        linear = [each.elimination != "networks" for each in selections]
-        tuned = _best_models(run, problems, [own[:count] for own in wanted], linear)
-        wanted = [[*new, *own[count:]] for new, own in zip(tuned, wanted, strict=True)]
+    whole = tuple(range(space.features))
+    wanted = [
+        (problem, features)
+        for problem, selection in enumerate(selections)
+        for features in (selection.choice.chosen, whole)
+        # All columns are only ever tested, and the first problem has no rows to test on.
+        if features is not whole or (everything and problem > 0)
+    ]
+    blends = {}
+    if run.is_tuned:
+        blends = dict(zip(wanted, _blends(run, problems, selections, wanted), strict=True))
     found = []
-    for (chosen, all_features), selection in zip(wanted, selections, strict=True):
+    for problem, selection in enumerate(selections):
+        chosen, all_features = (
+            Pick(features, blends.get((problem, features), Blend()))
+            for features in (selection.choice.chosen, whole)
+        )
         subsets = [selection.choice.at(limit, space) for limit in curve_limits(space)]
         middle = np.sqrt(len(chosen.features) * space.features)
         curve = [replace(chosen if len(s) <= middle else all_features, features=s) for s in subsets]
@@ -46,29 +57,33 @@ def tune(
     return found
 
 
-def _best_models(
-    run: Run, problems: Sequence[InnerFolds], picks: list[list[Pick]], try_linear: list[bool]
-) -> list[list[Pick]]:
-    """The decay with the least error; or the linear model, if that then has the better score.
-
-    The metric cannot choose the decay. It may prefer one that leaves weights with the right signs,
-    but so small that they vanish in the next fit.
-    """
-    problems = [problem._replace(validation=problem.search) for problem in problems]
-    subsets = [[p.features[:: -(-len(p.features) // WIDEST)] for p in own] for own in picks]
-    networks = Validator(run.evaluator, run.model, problems, run.seed).by_decay(subsets)
-    linear = {}
-    if run.linear and (tried := np.flatnonzero(try_linear).tolist()):
-        validator = Validator(run.evaluator, run.linear, [problems[at] for at in tried], run.seed)
-        linear = dict(zip(tried, validator([subsets[at] for at in tried]), strict=True))
-
-    def best(problem: int, at: int) -> Pick:
-        features, levels = picks[problem][at].features, STRONGEST + 1
-        by_level = networks[problem][at * levels : (at + 1) * levels]
-        level = int(np.argmin([each.loss for each in by_level]))
-        score = np.nan_to_num(by_level[level].score, nan=-np.inf)
-        if problem in linear and linear[problem][at].score > score:
-            return Pick(features, linear=True)
-        return Pick(features, level)
-
-    return [[best(problem, at) for at in range(len(own))] for problem, own in enumerate(picks)]
+def _blends(
+    run: Run,
+    problems: Sequence[InnerFolds],
+    selections: Sequence[Selection],
+    wanted: Sequence[tuple[int, Features]],
+) -> list[Blend]:
+    """For these features of these problems."""
+    folds = [fold for problem in problems for fold in problem.search]
+    starts = np.cumsum([0, *(len(problem.search) for problem in problems)])
+    fits = []
+    for problem, features in wanted:
+        skipped = set()
+        if len(features) > MOST_CUT:  # Exact models of many columns are slow.
+            networks_won = selections[problem].elimination == "networks"
+            skipped = {"additive", "linear"} if networks_won else {"additive"}
+        tried = [at for at, each in enumerate(run.candidates) if each.kind not in skipped]
+        sample = features[:: -(-len(features) // WIDEST)]
+        own_folds = range(starts[problem], starts[problem + 1])
+        fits.append([Fit(fold, sample, at) for at, fold in product(tried, own_folds)])
+    seed = int(model_seeds(run.seed, "validation", 1)[0])
+    fitter = Fitter(run.evaluator, run.candidates, folds, seed)
+    said, blends = iter(fitter([fit for own in fits for fit in own])), []
+    for (problem, _), own in zip(wanted, fits, strict=True):
+        by_fold: dict[int, list[np.ndarray]] = {}
+        for fit in own:
+            by_fold.setdefault(fit.candidate, []).append(next(said))
+        outputs = {candidate: np.hstack(parts) for candidate, parts in by_fold.items()}
+        how = {"balanced": run.model.balanced, "calibrated": run.calibrates}
+        blends.append(stacked(outputs, problems[problem].search, **how))
+    return blends

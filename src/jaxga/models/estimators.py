@@ -16,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 from jaxga.errors import JaxgaError
+from jaxga.models.ensemble import Fitted
 from jaxga.resampling.folds import Fold, Labels, labels_of
 from jaxga.tables.dataset import cells_of
 
@@ -46,6 +47,7 @@ def task_of(fold: Fold, features: np.ndarray, seed: int) -> Task:
 class FittedEstimator:
     estimator: Any
     classes: tuple[object, ...] | None
+    least_probability: float = 1e-300
 
     def outputs(self, rows: Any, needs: str = "labels") -> Outputs:
         """What the estimator says of these rows, in the form of a network's outputs."""
@@ -66,7 +68,7 @@ class FittedEstimator:
             or needs == "probabilities"
             or ("predict_proba" in ways and len(self.classes) > 2)
         ):
-            known = np.log(np.maximum(estimator.predict_proba(rows).T, 1e-300))
+            known = np.log(np.maximum(estimator.predict_proba(rows).T, self.least_probability))
         else:
             known = np.atleast_2d(estimator.decision_function(rows).T)
             known = np.concatenate([np.zeros_like(known), known]) if len(known) == 1 else known
@@ -113,6 +115,10 @@ class Recipe:
         with config_context(enable_metadata_routing=False):
             estimator.fit(x, y, **{_weight_parameter(estimator): weights})
         return FittedEstimator(estimator, fold.classes)
+
+    def kept(self, fitted: FittedEstimator) -> Fitted:
+        """What is saved of it."""
+        return fitted
 
     def outputs(self, task: Task, needs: str) -> Outputs:
         return self.fit(task.train, task.fold, task.seed).outputs(task.test, needs)

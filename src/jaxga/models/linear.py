@@ -1,23 +1,42 @@
 """Ridge and logistic regression, each taken to its optimum."""
 
-import numpy as np
-from jaxtyping import Float
+from dataclasses import dataclass
 
-from jaxga.models.network.fitted import FittedNetwork
+import numpy as np
+from jaxtyping import Float, Int
+
+from jaxga.models.pieces import Pieces
 from jaxga.models.ridge import Spectrum, penalty_by_gcv, spectrum_of
 from jaxga.resampling.folds import Fold
 
 
+@dataclass(frozen=True, eq=False)
+class FittedLinear:
+    """A weighted sum of `Pieces`."""
+
+    source: Int[np.ndarray, " pieces"]
+    bounds: Float[np.ndarray, "2 pieces"]
+    kernel: Float[np.ndarray, "outputs pieces"]
+    intercepts: Float[np.ndarray, " outputs"]
+
+    def outputs(
+        self, x: Float[np.ndarray, "rows inputs"], needs: str = "labels"
+    ) -> Float[np.ndarray, "1 outputs rows"]:
+        pieces = Pieces(self.source, self.bounds).of(x.T)
+        return (self.kernel @ pieces + self.intercepts[:, None])[None]
+
+
 def fit_linear(
-    fold: Fold, inputs: np.ndarray, balanced: bool, weight_decay: float | None
-) -> tuple[Float[np.ndarray, "outputs inputs"], Float[np.ndarray, " outputs"]]:
-    """The weights and intercepts for these inputs, from the fold's training rows.
+    fold: Fold, inputs: np.ndarray, pieces: Pieces, balanced: bool, weight_decay: float | None
+) -> FittedLinear:
+    """On these pieces of these inputs, from the fold's training rows.
 
     Unless a `weight_decay` is given, the penalty is the one that suits least squares
     best. A logistic weight is about a least-squares one over the noise's variance, as in
     discriminant analysis, so that penalty serves classes too.
     """
-    x = fold.view.x[inputs].take(fold.train.at, axis=1).astype(np.float64)
+    x = pieces.of(fold.view.x[inputs].take(fold.train.at, axis=1)).astype(np.float64)
+    x /= pieces.units[:, None]
     weights, y = fold.training_weights(balanced), fold.as_numbers(fold.train.target)
     weights = weights * (fold.units / weights.sum())
     centre, mean, roots = x @ weights / fold.units, weights @ y / fold.units, np.sqrt(weights)
@@ -35,7 +54,9 @@ def fit_linear(
         kernel, intercepts = spectrum.weights(penalty).T, mean
     else:
         kernel, intercepts = _logistic(y, weights, spectrum, penalty)
-    return kernel, intercepts - kernel @ centre
+    middle, spread = fold.target_scale
+    intercepts = (intercepts - kernel @ centre) * spread + middle
+    return FittedLinear(*pieces, kernel / pieces.units[None] * spread, intercepts)
 
 
 def _logistic(
@@ -69,9 +90,3 @@ def _logistic(
     found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-3})
     kernel = found.x.reshape(classes, -1) * stretch[None]
     return spectrum.to_inputs(kernel[:, :-1].T).T, kernel[:, -1]
-
-
-def as_network(kernel: np.ndarray, intercepts: np.ndarray, fold: Fold) -> FittedNetwork:
-    """With no hidden layer, which is how a linear model is saved."""
-    parameters = np.append(kernel, intercepts).astype(np.float32)
-    return FittedNetwork(parameters, kernel.T.shape, *fold.target_scale)

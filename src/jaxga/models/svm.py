@@ -4,28 +4,17 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from jaxtyping import Float
 from sklearn import config_context
 from sklearn.svm import SVC, SVR
 
-from jaxga.models.estimators import Outputs, Recipe, Task, on_standard_target
+from jaxga.models.estimators import FittedEstimator, Outputs, Recipe, Task, on_standard_target
+from jaxga.models.exported import exported_svm
+from jaxga.models.fitted_svm import FittedSvm, rbf_kernel
 
 MOST_KERNEL_CELLS = 25_000_000
 """Larger kernels, 200 MB for each worker, are left to libsvm's own bounded cache."""
 PROBE_ROWS = 200
 EASY_SUPPORT = 0.15
-
-
-def rbf_kernel(
-    left: Float[np.ndarray, "a inputs"], right: Float[np.ndarray, "b inputs"]
-) -> Float[np.ndarray, "a b"]:
-    """exp(-|l - r|^2 / inputs), with the whole exponent from one matrix product."""
-    centre, root = right.mean(axis=0), np.sqrt(2 / left.shape[1])
-    left, right = (left - centre) * root, (right - centre) * root
-    left = np.column_stack([left, -0.5 * (left**2).sum(axis=1), np.ones(len(left))])
-    right = np.column_stack([right, np.ones(len(right)), -0.5 * (right**2).sum(axis=1)])
-    exponent = left @ right.T
-    return np.exp(exponent, out=exponent)
 
 
 def _is_easy(x: np.ndarray, target: np.ndarray) -> bool:
@@ -48,6 +37,9 @@ class SvmRecipe(Recipe):
 
     prefer: ClassVar[str] = "threads"
     own: ClassVar[bool] = False
+
+    def kept(self, fitted: FittedEstimator) -> FittedSvm:
+        return exported_svm(fitted.estimator, fitted.classes)
 
     def outputs(self, task: Task, needs: str) -> Outputs:
         train, x, fold, seed = task

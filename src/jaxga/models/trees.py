@@ -1,24 +1,42 @@
-"""scikit-learn's forest and gradient boosting, small enough to be fitted thousands of times."""
+"""scikit-learn's forest and gradient boosting: small ones for a search, and full ones to keep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import ensemble
+from sklearn.base import clone
 
 from jaxga.models.estimators import FittedEstimator, Recipe, on_standard_target
+from jaxga.models.exported import exported_boosting, exported_forest
+from jaxga.models.fitted_trees import LEAST_SHARE, FittedTrees
 from jaxga.resampling.folds import Labels
 
 BINS = 255
+_SMALL_BOOSTING = {
+    "learning_rate": 0.2,
+    "max_iter": 40,
+    "max_leaf_nodes": 15,
+    "min_samples_leaf": 5,
+    "l2_regularization": 1.0,
+}
 
 
 @dataclass(frozen=True)
-class TreeRecipe(Recipe):
+class ForestRecipe(Recipe):
     own: ClassVar[bool] = False
 
+    def fit(self, x: Any, fold: Labels, seed: int) -> FittedEstimator:
+        return replace(super().fit(x, fold, seed), least_probability=LEAST_SHARE)
+
+    def kept(self, fitted: FittedEstimator) -> FittedTrees:
+        return exported_forest(fitted.estimator, fitted.classes)
+
 
 @dataclass(frozen=True)
-class BoostingRecipe(TreeRecipe):
+class BoostingRecipe(Recipe):
+    own: ClassVar[bool] = False
+
     def fit(self, x: Any, fold: Labels, seed: int) -> FittedEstimator:
         """Given weights, scikit-learn takes ten times as long to find its bins as to boost. It
         skips that for a column with few enough values, so each is rounded to that many."""
@@ -27,23 +45,27 @@ class BoostingRecipe(TreeRecipe):
             if len(np.unique(column)) > BINS:
                 marks = np.quantile(column, np.linspace(0, 1, BINS), method="nearest")
                 column[:] = marks[np.searchsorted((marks[1:] + marks[:-1]) / 2, column)]
-        return super().fit(x, fold, seed)
+        estimator = clone(self.estimator)
+        trees = getattr(estimator, "regressor", estimator)
+        # With scikit-learn's 20 rows to a leaf, a small table has few splits, or none.
+        trees.min_samples_leaf = min(trees.min_samples_leaf, max(len(x) // 10, 2))
+        return Recipe(estimator, self.balanced).fit(x, fold, seed)
+
+    def kept(self, fitted: FittedEstimator) -> FittedTrees:
+        return exported_boosting(fitted.estimator, fitted.classes)
 
 
-def tree_recipe(name: str, regression: bool, balanced: bool) -> TreeRecipe:
+def tree_recipe(name: str, regression: bool, balanced: bool, final: bool) -> Recipe:
+    """The `final` trees are as large as scikit-learn's defaults."""
     kind = "Regressor" if regression else "Classifier"
     if name == "forest":
         # In pure leaves, the weights that balance the classes would have no say.
-        trees = getattr(ensemble, f"RandomForest{kind}")(50, min_samples_leaf=3)
-    else:
-        trees = getattr(ensemble, f"HistGradientBoosting{kind}")(
-            learning_rate=0.2,
-            max_iter=40,
-            max_leaf_nodes=15,
-            min_samples_leaf=5,
-            l2_regularization=1.0,
-            max_bins=BINS,
-            early_stopping=False,
+        leaf = 1 if final and not balanced else 3
+        trees = getattr(ensemble, f"RandomForest{kind}")(
+            100 if final else 50, min_samples_leaf=leaf
         )
-    recipe = TreeRecipe if name == "forest" else BoostingRecipe
+    else:
+        boosting = getattr(ensemble, f"HistGradientBoosting{kind}")
+        trees = boosting(max_bins=BINS, early_stopping=False, **({} if final else _SMALL_BOOSTING))
+    recipe = ForestRecipe if name == "forest" else BoostingRecipe
     return recipe(on_standard_target(trees) if regression else trees, balanced)

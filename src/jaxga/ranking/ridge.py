@@ -13,17 +13,14 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from jaxga.models.pieces import cut_into_pieces
 from jaxga.models.ridge import PenaltyRule, spectrum_of
-from jaxga.resampling.encoding import BENT, NUMERIC
 from jaxga.resampling.folds import Fold
 
-PIECES = 4
 ONE_BY_ONE = 64
 """From this many features down, they go one at a time. Of more, half go at once."""
 _CLEAR = 3.0**2
 """In variances of the noise, the worth of three standard errors."""
-_PIECE_SPREAD = 0.77
-"""A piece runs from 0 to 1 and is divided by this, so that a column's four have a variance of 1."""
 
 
 class Inputs(NamedTuple):
@@ -41,25 +38,10 @@ def plain_inputs(whole: Fold, features: np.ndarray) -> Inputs:
 
 
 def piecewise_inputs(whole: Fold, features: np.ndarray) -> Inputs:
-    """Each number is cut at its quartiles into ramps, whose weighted sum can be any broken line.
-
-    The quartiles are those of the training rows of `whole`.
-    """
-    encoder, (x, feature) = whole.view.encoder, plain_inputs(whole, features)
-    own = np.isin(encoder.feature, features)
-    number = np.isin(encoder.level[own], (NUMERIC, BENT))
-    # A long-tailed column may come twice. Its pieces are those of the first, the bent one.
-    again = number & np.roll(number, 1) & (np.diff(encoder.column[own], prepend=-1) == 0)
-    rising = np.sort(x.take(whole.train.at, axis=1), axis=1)
-    cut = number & ~again & (np.count_nonzero(np.diff(rising), axis=1) > 1)
-    places = np.linspace(0.002, 0.998, PIECES + 1) * (rising.shape[1] - 1)
-    edges = rising[cut][:, places.round().astype(int)]
-    cut[cut], edges = edges[:, -1] > edges[:, 0], edges[edges[:, -1] > edges[:, 0]]
-    source, piece = np.nonzero(np.diff(edges) > 0)
-    low, high = edges[source, piece, None], edges[source, piece + 1, None]
-    ramps = ((x[cut][source] - low) / (high - low)).clip(0, 1) / _PIECE_SPREAD
-    uncut = ~cut & ~again
-    return Inputs(np.vstack([ramps, x[uncut]]), np.append(feature[cut][source], feature[uncut]))
+    """With each number cut into ramps, at the quartiles of the training rows of `whole`."""
+    x, feature = plain_inputs(whole, features)
+    pieces = cut_into_pieces(whole, np.flatnonzero(np.isin(whole.view.encoder.feature, features)))
+    return Inputs(pieces.of(x) / pieces.units[:, None], feature[pieces.source])
 
 
 class Ridge:

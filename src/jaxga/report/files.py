@@ -9,7 +9,8 @@ import pandas as pd
 from jaxga.core import MODEL
 from jaxga.core.predictor import Predictor
 from jaxga.core.results import Evolution, Ranking
-from jaxga.core.saving import Unsavable, save
+from jaxga.core.saving import save
+from jaxga.core.stored_estimators import Unsavable
 from jaxga.report import frames
 from jaxga.report.answers import held_out_frame
 from jaxga.report.document import Result, to_json

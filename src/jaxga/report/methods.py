@@ -36,8 +36,11 @@ def _model(result: Evolution, option: str) -> str:
     if settings.get("estimator", "ann") == "ann":
         hidden = " and ".join(map(str, settings["network"]["hidden"]))
         network = f"a ReLU network with hidden layers of {hidden} units"
-    if option == "judge" and result.linear_model is not None:
-        return f"{network} or {_MODELS['linear']}, whichever did better on inner folds,"
+    if option == "judge" and result.model and "linear" in result.model.weights:
+        return (
+            f"an ensemble of {network} at four levels of weight decay, a linear model and an "
+            "additive one, weighted by stacking on inner folds,"
+        )
     return network
 
 
@@ -104,6 +107,7 @@ def _assessment(result: Evolution) -> list[str]:
         "To assess it, the whole selection, with the choice of size and all preprocessing, was "
         f"repeated without the held-out rows ({held.splits}). We then fitted "
         f"{_model(result, 'judge')} on the chosen columns, and tested on those rows.",
+        *_calibration(result),
         f"The held-out {metric_label(result.metric, result.positive)} was {score(held.selected)} "
         f"({reach(held.selected_low, held.selected_high)}), against "
         f"{score(held.all_features)} with all columns and {score(held.no_features)} with none; "
@@ -115,6 +119,12 @@ def _assessment(result: Evolution) -> list[str]:
         how = f"In {PLAIN}" if other.by == PLAIN else f"With the rows split by {other.by}"
         sentences.append(f"{how}, all columns scored {score(other.all_features)}.")
     return sentences
+
+
+def _calibration(result: Evolution) -> list[str]:
+    if result.model and result.model.cutoffs:
+        return ["Probabilities were calibrated on inner folds, by a slope and an intercept."]
+    return []
 
 
 def _checks(result: Evolution) -> list[str]:

@@ -21,6 +21,7 @@ from jaxga.report import (
 )
 from jaxga.report.document import Result
 from jaxga.report.figures import Figures
+from jaxga.report.final_model import model_lines
 from jaxga.report.methods import methods
 
 MOST_ROWS = 30
@@ -89,5 +90,6 @@ _TEMPLATES.globals.update(
     sizes=sizes,
     words=words,
     methods=methods,
+    model_lines=model_lines,
     most=MOST_ROWS,
 )

@@ -85,8 +85,6 @@ def caveats(result: Evolution) -> list[str]:
     lines = []
     if result.pair_coverage is not None and result.pair_coverage < 0.95:
         lines.append(coverage_line(result.pair_coverage))
-    if result.linear_model:
-        lines.append("A linear model beat the network on these columns, and takes its place.")
     if result.search_rows < result.rows:
         lines.append(f"The search used a sample of {result.search_rows:,} rows.")
     if result.subsets_failed:

@@ -15,7 +15,8 @@ from threadpoolctl import ThreadpoolController
 from jaxga.engine.devices import processor
 from jaxga.engine.jobs import Finished, Jobs, Method
 from jaxga.errors import JaxgaError
-from jaxga.models.estimators import FittedEstimator, Recipe, Task, task_of
+from jaxga.models.ensemble import Fitted
+from jaxga.models.estimators import Recipe, Task, task_of
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.identity import object_identity
 from jaxga.scoring.metrics import Metric, Outputs
@@ -111,11 +112,9 @@ class EstimatorModel:
         )
         return padded.reshape(len(results), -1, outputs).mT
 
-    def refit(
-        self, fold: Fold, features: np.ndarray, seed: int, decay_level: int
-    ) -> FittedEstimator:
+    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> Fitted:
         task = task_of(fold, features, seed)
-        return self.recipe.fit(task.train, task.fold, seed)
+        return self.recipe.kept(self.recipe.fit(task.train, task.fold, seed))
 
     def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
         """The failure may have been stored long ago, so the job is done again."""

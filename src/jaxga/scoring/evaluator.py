@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from jaxtyping import Float
@@ -11,6 +11,7 @@ from jaxga.arrays import Keys, firsts, mixed
 from jaxga.engine.hosts import Hosts
 from jaxga.engine.jobs import Jobs, Method, Runner
 from jaxga.engine.source import source_fingerprint
+from jaxga.models.ensemble import Fitted
 from jaxga.progress import OnWork, ignore
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.metrics import Metric, Outputs
@@ -28,11 +29,6 @@ class Predicting(Model, Protocol):
     """A model whose results are its outputs on the test rows."""
 
     def read(self, results: Results, fold: Fold) -> Outputs: ...
-
-
-class Fitted(Protocol):
-    def outputs(self, rows: Any, needs: str = "labels") -> Outputs:
-        """Logits or values for (rows, inputs), good for a metric with these `needs`."""
 
 
 class ScoringModel(Model, Protocol):

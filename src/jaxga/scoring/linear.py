@@ -10,13 +10,14 @@ import numpy as np
 from jaxga.arrays import side_by_side, single_threaded
 from jaxga.engine.devices import processor
 from jaxga.engine.jobs import Finished, Jobs, Method
-from jaxga.engine.readouts import TestOutputs
-from jaxga.models.linear import as_network, fit_linear
-from jaxga.models.network.fitted import FittedNetwork
+from jaxga.models.linear import FittedLinear, fit_linear
+from jaxga.models.pieces import Pieces, cut_into_pieces
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.metrics import Metric, Outputs
 from jaxga.subsets import sizes_of
 
+MOST_CUT = 64
+"""Of more features than this, even an additive model cuts none."""
 _JOBS_AT_A_TIME = 64
 """Between which they are stored and shown."""
 _CELLS_FOR_THREADS = 100_000
@@ -32,6 +33,8 @@ class LinearModel:
     """Whether a job gives back its score, and not its outputs on the test rows."""
     counted: bool = True
     """Whether the result names it among the engines."""
+    additive: bool = False
+    """Whether each number gets a broken line, and not a straight one."""
     tunes_decay: ClassVar[bool] = False
     gives_probabilities: ClassVar[bool] = True
     in_place: ClassVar[bool] = False
@@ -45,28 +48,29 @@ class LinearModel:
         return replace(self, scores=False)
 
     def runner(self, folds: Sequence[Fold], expected: int) -> "_LinearRunner":
-        settings = self.metric.identity, self.weight_decay, self.scores
+        settings = self.metric.identity, self.weight_decay, self.scores, self.additive
         identity = fingerprint("linear", *settings, np.__version__, version("scipy"), processor())
         return _LinearRunner(self, folds, identity)
 
     def read(self, results: np.ndarray, fold: Fold) -> Outputs:
-        return TestOutputs.read(results, fold)
+        shape = len(results), fold.outputs, len(fold.test.at)
+        return results[:, : shape[1] * shape[2]].reshape(shape)
 
-    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> FittedNetwork:
+    def refit(self, fold: Fold, features: np.ndarray, seed: int, decay_level: int) -> FittedLinear:
         (inputs,) = fold.view.encoder.inputs_of(features[None])
-        return as_network(*fit_linear(fold, inputs, self.balanced, self.weight_decay), fold)
+        pieces = Pieces.uncut(np.arange(len(inputs)))
+        if self.additive and len(features) <= MOST_CUT:
+            pieces = cut_into_pieces(fold, inputs)
+        return fit_linear(fold, inputs, pieces, self.balanced, self.weight_decay)
 
     def failure(self, fold: Fold, features: np.ndarray, seed: int) -> str | None:
         return self.metric.failure
 
     def result(self, fold: Fold, features: np.ndarray) -> np.ndarray:
         (inputs,) = fold.view.encoder.inputs_of(features[None])
-        kernel, intercepts = fit_linear(fold, inputs, self.balanced, self.weight_decay)
         x = fold.view.x[inputs].take(fold.test.at, axis=1).T
-        outputs = (x @ kernel.T + intercepts[None]).ravel()
-        if not self.scores:
-            return outputs
-        return self.metric.on_fold(self.read(outputs[None], fold), fold, [x])
+        outputs = self.refit(fold, features, 0, 0).outputs(x)
+        return self.metric.on_fold(outputs, fold, [x]) if self.scores else outputs.ravel()
 
 
 @dataclass(frozen=True)

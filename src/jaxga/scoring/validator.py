@@ -5,9 +5,8 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float
-from numpy.typing import ArrayLike
 
-from jaxga.engine.jobs import STRONGEST, Jobs
+from jaxga.engine.jobs import Jobs
 from jaxga.resampling.folds import Fold
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.seeds import model_seeds
@@ -126,18 +125,7 @@ class Validator:
             ]
         )
 
-    def by_decay(self, subsets: Sequence[Sequence[Sequence[int]]]) -> list[list[Validation]]:
-        """As a call, but each subset comes once for each level of weight decay, weakest first."""
-        asked, levels = [], []
-        for problem, own in zip(self.problems, subsets, strict=True):
-            folds = len(problem.validation)
-            asked.append([[subset] * folds for subset in own for _ in range(STRONGEST + 1)])
-            levels.append(np.tile(np.arange(STRONGEST + 1).repeat(folds), len(own)))
-        return self.by_fold(asked, np.concatenate(levels))
-
-    def by_fold(
-        self, asked: Sequence[Sequence[ByFold]], decay_levels: ArrayLike = 0
-    ) -> list[list[Validation]]:
+    def by_fold(self, asked: Sequence[Sequence[ByFold]]) -> list[list[Validation]]:
         """For some entries of each problem, each of which has a subset of its own on every fold."""
         jobs = [
             (subset, first + place)
@@ -146,9 +134,7 @@ class Validator:
             for place, subset in enumerate(entry)
         ]
         subsets, folds = subsets_of(job[0] for job in jobs), np.array([job[1] for job in jobs])
-        results = self._evaluation.results(
-            Jobs.of(subsets, folds, self._seeds[folds], decay_levels)
-        )
+        results = self._evaluation.results(Jobs.of(subsets, folds, self._seeds[folds]))
         ends = np.cumsum([sum(map(len, own)) for own in asked])[:-1]
         return [
             self._read(rows, own.reshape(-1, len(rows.folds), results.shape[1]))

@@ -47,6 +47,10 @@ class FittedNetwork:
     centre: float
     spread: float
 
+    def __post_init__(self) -> None:
+        if self.parameters.shape != (parameter_count(self.sizes),):
+            raise ValueError("a network's weights do not fit its layers")
+
     def outputs(
         self, x: Float[np.ndarray, "rows inputs"], needs: str = "labels"
     ) -> Float[np.ndarray, "1 outputs rows"]:
