@@ -24,6 +24,7 @@ def blocks(page, language):
     "page", [p for p in PAGES if blocks(p, "(?:python|console)")], ids=lambda page: page.name
 )
 @pytest.mark.usefixtures("rank_promotion")
+@pytest.mark.slow
 def test_examples_run(page, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "data", tmp_path / "data")
     monkeypatch.chdir(tmp_path)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 NOTEBOOK = Path(__file__).parents[1] / "notebooks" / "colab.ipynb"
 SMALL = "\nEPOCHS, POPULATION, GENERATIONS, OUTER_FOLDS = 5, 8, 2, 2"
 

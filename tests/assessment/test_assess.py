@@ -10,6 +10,8 @@ from jaxga.core.evolve import evolve
 from jaxga.options import AssessmentOptions, SearchOptions
 from jaxga.tables.convert import to_dataset
 
+pytestmark = pytest.mark.slow
+
 NO_CLAIM = ("no signal", "too few rows")
 CHANCE = {"accuracy": 0.5, "balanced_accuracy": 0.5, "roc_auc": 0.5, "f1": 2 / 3, "f1_macro": 0.5}
 

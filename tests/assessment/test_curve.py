@@ -13,6 +13,8 @@ from jaxga import GeneticSelector, JaxgaError, assess, subset_scorer
 from jaxga.models.trees import tree_recipe
 from jaxga.options import MODELS
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def graded():

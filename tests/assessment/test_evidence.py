@@ -13,6 +13,8 @@ from jaxga.assessment.stability import false_rate, halves_of, stability_index, s
 from jaxga.progress import ignore
 from jaxga.tables.convert import to_dataset
 
+pytestmark = pytest.mark.slow
+
 SUBJECT = np.arange(150) // 10
 
 

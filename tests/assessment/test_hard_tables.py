@@ -23,6 +23,8 @@ from typer.testing import CliRunner
 from jaxga import GeneticSelector, assess, subset_scorer
 from jaxga.cli.app import app
 
+pytestmark = pytest.mark.slow
+
 NO_CLAIM = ("no signal", "too few rows")
 MODEL = make_pipeline(StandardScaler(), LogisticRegression())
 

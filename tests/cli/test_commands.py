@@ -61,6 +61,7 @@ def test_the_command_and_the_selectors_give_one_result(run, frame):
     assert {entry["feature"]: entry["score"] for entry in ranking} == scores
 
 
+@pytest.mark.slow
 def test_with_no_table_the_preset_prints_a_labelled_search_score(command):
     done = command("evolve", "--preset", "paper", "--epochs", 20, "--pop", 6, "--gens", 4)
     assert "synthetic" in done.stderr
@@ -118,6 +119,7 @@ def test_names_stay_text_in_the_terminal(run, frame):
         ("", ["--hidden", "big"], "--hidden takes numbers"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_line_and_a_failing_exit(command, text, arguments, message):
     done = command("evolve", "-", *arguments, input=text)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)

@@ -15,6 +15,8 @@ import pytest
 from jaxga.errors import JaxgaError
 from jaxga.report import folder
 
+pytestmark = pytest.mark.slow
+
 SMALL = ["--epochs", 300, "--hidden", 32, "--pop", 30, "--outer-folds", 2, "--json"]
 
 

@@ -28,6 +28,7 @@ def run(from_own_process, tmp_path):
     return lambda **more: from_own_process(**{"XDG_CACHE_HOME": str(tmp_path)} | more)
 
 
+@pytest.mark.slow
 def test_another_process_compiles_nothing_for_another_table(run, tmp_path):
     weights, compiled, settings_stayed = run()
     assert (compiled, settings_stayed) == (1, True)

@@ -76,6 +76,7 @@ def outputs_of(processes):
     return [output for output, _ in streams]
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_result_of_one_and_resume(start, tmp_path):
     def evolve(*folders):
         return start(*([*EVOLVE.split(), "--out", tmp_path / folder] for folder in folders))
@@ -103,6 +104,7 @@ def test_results_arrive_whole_and_differences_are_refused(start):
 
 
 @pytest.mark.parametrize(("victim", "how"), [(0, signal.SIGTERM), (1, signal.SIGKILL)])
+@pytest.mark.slow
 def test_a_killed_process_ends_the_other_with_an_error(start, victim, how):
     endless = [*EVOLVE.split(), "--gens", 1_000_000]
     processes = start(endless, endless)

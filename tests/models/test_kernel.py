@@ -99,6 +99,7 @@ def on_kernel(from_own_process):
     return from_own_process(TRITON_INTERPRET="1")
 
 
+@pytest.mark.slow
 def test_the_kernels_path_from_jobs_to_results(on_kernel):
     """One test, so that one worker interprets. XLA's path is itself held to NumPy in float64."""
     for case in CASES:
@@ -195,6 +196,7 @@ def test_half_precision_needs_standardised_inputs_and_moderate_weights(
 
 
 @pytest.mark.parametrize("stage", ["compiling", "launching"])
+@pytest.mark.slow
 def test_a_kernel_that_fails_is_named_once_and_xla_trains(
     h100, planted, monkeypatch, caplog, tmp_path, stage
 ):

@@ -31,6 +31,7 @@ class ThirdInput(nn.Module):
         return nn.Dense(1)(nn.Dropout(0.2, deterministic=False)(jnp.tile(x[:, 2:3], (1, 4))))
 
 
+@pytest.mark.slow
 def test_a_module_with_dropout_selects_and_is_assessed(planted):
     X, _ = planted(rows=200)
     found = assess(GeneticSelector(Small(dropout=0.2)), X, X[:, 1] * X[:, 3] > 0, holdout=0.3)
@@ -65,6 +66,7 @@ def test_inputs_keep_their_places_and_dropout_is_off_in_predictions(planted):
     assert said.mean() == pytest.approx(100 + 7 * frame.b.mean(), abs=0.5)
 
 
+@pytest.mark.slow
 def test_the_store_serves_a_module_until_its_code_changes(planted, tmp_path):
     def scores(dropout, jobs):
         how = {"estimator": Small(dropout=dropout), "n_jobs": jobs, "checkpoint": tmp_path / "s"}

@@ -174,6 +174,7 @@ def test_a_population_predicts_the_users_labels(planted):
 
 
 @pytest.mark.parametrize("module", [Normalised(), Layers(8, dropout=0.1)], ids=["linen", "nnx"])
+@pytest.mark.slow
 def test_a_module_with_batch_norm_selects(planted, module):
     """Some folds lack a level, and must still give the NNX module all its inputs."""
     X, y = planted(rows=200)

@@ -131,6 +131,7 @@ def test_scouts_find_a_pure_interaction_in_a_wide_table(perform):
     assert 0.99 < result.pair_coverage < 1
 
 
+@pytest.mark.slow
 def test_a_held_out_ablation_ranks_inside_each_fold(perform):
     """On noise, the top of a ranking that saw the test rows would score far above chance."""
     options, scores = RankOptions(ablate=145), []

@@ -59,6 +59,7 @@ def test_other_libraries_or_instructions_reuse_nothing(
     assert trained(estimator) == first > 0
 
 
+@pytest.mark.slow
 def test_an_edited_training_constant_reuses_nothing(command, tmp_path):
     shutil.copytree(Path(jaxga.__file__).parent, tmp_path / "jaxga")
 
@@ -74,6 +75,7 @@ def test_an_edited_training_constant_reuses_nothing(command, tmp_path):
     assert trained() == first > 0
 
 
+@pytest.mark.slow
 def test_64_bit_jax_runs_and_reuses_nothing(command, tmp_path):
     def evolve(**variables):
         line = "evolve", "--json", "--max-features", 1, "--outer-folds", 0, "--metric", "log_loss"

@@ -12,6 +12,8 @@ from jaxga.search.prior import Prior
 from jaxga.search.space import Space
 from jaxga.subsets import subsets_of
 
+pytestmark = pytest.mark.slow
+
 TRUE = {2, 5, 11}
 
 

@@ -23,6 +23,8 @@ from sklearn.svm import SVC
 
 from jaxga import GeneticSelector, JaxgaError, assess, subset_scorer
 
+pytestmark = pytest.mark.slow
+
 CV = KFold(3, shuffle=True, random_state=0)
 
 

@@ -12,6 +12,8 @@ from jaxga import GeneticSelector, JaxgaError, subset_scorer
 from jaxga.resampling import resampler
 from jaxga.tables.synthetic import FEATURES, PLANTED, synthetic_table
 
+pytestmark = pytest.mark.slow
+
 
 def chosen(selector):
     return selector.get_support(indices=True).tolist()

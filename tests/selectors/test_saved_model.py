@@ -34,6 +34,7 @@ def fitted(name, X, y, **more):
 
 
 @pytest.mark.parametrize("name", ["ann", "linear", "forest", "boosting"])
+@pytest.mark.slow
 def test_probabilities_are_calibrated_and_the_class_serves_the_metric(name):
     selector, (X, y, risk) = fitted(name, *rare(2500, 0)[:2]), rare(20_000, 1)
     said, labels = selector.predict_proba(X), selector.predict(X)
@@ -49,6 +50,7 @@ def test_accuracy_is_served_by_the_likeliest_class():
     np.testing.assert_array_equal(selector.predict(X), selector.predict_proba(X).argmax(axis=1))
 
 
+@pytest.mark.slow
 def test_the_ensemble_follows_the_shape_of_the_signal():
     rng = np.random.default_rng(0)
     X, noise = rng.normal(size=(300, 2)), 0.1 * rng.normal(size=300)

@@ -12,6 +12,8 @@ from jaxga import GeneticSelector, assess, subset_scorer
 from jaxga.resampling.resampler import Resampler
 from jaxga.tables.convert import to_dataset
 
+pytestmark = pytest.mark.slow
+
 CV = KFold(3, shuffle=True, random_state=0)
 
 
