@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ from jaxga.stopwatch import timed
 from jaxga.tables.costs import read_costs
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.guess import copies_of_target
+from jaxga.tables.join import Join
 from jaxga.tables.names import find_columns, listing, quote
 from jaxga.tables.read import Table, read_table
 from jaxga.tables.roles import Roles, assign_roles
@@ -64,7 +65,7 @@ class Command:
         if not given:
             return []
         columns = list(self.roles.frame.columns)
-        names = [columns[at] for at in find_columns(columns, _column_list(given, columns), option)]
+        names = [columns[at] for at in find_columns(columns, column_list(given, columns), option)]
         if others := [name for name in names if name not in self.dataset.names]:
             raise JaxgaError(
                 f"{option}: {listing(others)} is no feature, but the target, the groups, the time"
@@ -132,13 +133,14 @@ def start(
         if hosts.index == 0:
             connections = Connections(display, hosts)
             if run.out:
-                inputs = [Path(name).expanduser() for name in (table, own.test, costs) if name]
+                sources = (table, own.test, reading.join, costs)
+                inputs = [Path(name).expanduser() for name in sources if name]
                 stack.enter_context(folder.claim(run.out, inputs))
             say(f"Using {table or SYNTHETIC}.", *roles.summary, "")
         yield Command(table or SYNTHETIC, roles, run, connections, display)
 
 
-def _column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
+def column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
     """Names given one by one or with commas between them. A column's own comma is respected."""
     items = [[text] if text in names else text.split(",") for text in given or ()]
     return [name for item in items for name in item if name.strip()]
@@ -151,24 +153,34 @@ def _read(
     task: str | None,
     wanted: Sequence[Any],
 ) -> Roles:
-    def read(source: str) -> Table:
-        return read_table(
-            source, sheet=reading.sheet, decimal=reading.decimal, header=reading.header
-        )
-
-    if table == "-" == own.test:
-        raise JaxgaError("Standard input cannot be both the table and --test.")
-    source = Table(synthetic_table(), ()) if table is None else read(table)
+    refuse_shared_input({"the table": table, "--test": own.test, "--join": reading.join})
+    source = Table(synthetic_table(), ()) if table is None else read_table(table, **reading.layout)
+    test = None if own.test is None else read_table(own.test, **reading.layout)
+    if reading.join is not None:
+        join = Join(reading.join, source, reading.decimal)
+        join.require_match(source)
+        source, test = join(source), test and join(test)
+        source = replace(source, notes=(*source.notes, *join.notes()))
+    names = list(source.frame.columns)
     return assign_roles(
         source,
         target=reading.target,
         groups=reading.groups,
-        drop=_column_list(reading.drop, list(source.frame.columns)),
+        drop=column_list(reading.drop, names),
         task=task,
-        wanted=_column_list(wanted, list(source.frame.columns)),
+        wanted=column_list(wanted, names),
         order_by=own.order_by,
-        test=None if own.test is None else read(own.test),
+        test=test,
+        missing=reading.missing or (),
+        categorical=column_list(reading.categorical, names),
     )
+
+
+def refuse_shared_input(sources: dict[str, str | None]) -> None:
+    """`sources` has the file that each option names."""
+    piped = [option for option, source in sources.items() if source == "-"]
+    if len(piped) > 1:
+        raise JaxgaError(f"Standard input cannot be both {piped[0]} and {piped[1]}.")
 
 
 def set_up_jax() -> None:

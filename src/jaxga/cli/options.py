@@ -31,6 +31,19 @@ class FileOptions:
     header: bool | None = option(
         "--header/--no-header", bool, "Whether the first row names the columns, where unclear."
     )
+    missing: list[str] | None = option(
+        "--missing", list, "A cell that means missing; * is any word among numbers. Repeatable."
+    )
+    categorical: list[str] | None = option("--categorical", list, "Columns whose cells are levels.")
+    transpose: bool = option("--transpose", bool, "The table has a column for each example.", False)
+    join: str | None = option(
+        "--join", str, "A table of more columns, such as labels, matched on the first column."
+    )
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The options that `read_table` takes."""
+        return {name: getattr(self, name) for name in ("sheet", "decimal", "header", "transpose")}
 
 
 @dataclass(kw_only=True)
@@ -119,6 +132,7 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 def _annotation(spec: Spec) -> Any:
     kind = {tuple: str, list: list[str]}.get(spec.kind, spec.kind)
     metavar = "|".join(spec.choices) or {tuple: "N,N", list: "A,B"}.get(spec.kind)
+    metavar = {"--missing": "TEXT", "--join": "TABLE"}.get(str(spec.flag), metavar)
     return Annotated[
         kind | None, typer.Option(spec.flag, help=spec.help, metavar=metavar, show_default=False)
     ]

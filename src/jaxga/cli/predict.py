@@ -1,12 +1,16 @@
 """`jaxga predict`: CSV to standard output as it comes, and then the score."""
 
 import sys
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
-from jaxga.cli.command import set_up_jax
+from jaxga.cli.command import column_list, refuse_shared_input, set_up_jax
 from jaxga.cli.options import FileOptions
 from jaxga.cli.terminal import printable, say
 from jaxga.tables.blocks import read_blocks
+from jaxga.tables.grid import Table
+from jaxga.tables.join import Join
 from jaxga.tables.names import count, listing, quote
 
 
@@ -18,14 +22,17 @@ def predict_table(folder: Path, table: str, options: FileOptions) -> None:
     from jaxga.report.spreadsheet import csv_text
     from jaxga.report.words import metric_label, number, scale_for
 
-    prediction = Prediction(predictor := load(folder))
+    refuse_shared_input({"the table": table, "--join": options.join})
+    prediction = Prediction(predictor := load(folder), options.missing or ())
+    prediction.require_levels(column_list(options.categorical, predictor.like.names))
     features, skipped = predictor.features, list[int]()
-    how = (
-        vars(options) | {"header": not predictor.origin.unnamed}
-        if options.header is None
-        else vars(options)
-    )
-    for block in read_blocks(table, features[0] if len(features) == 1 else None, **how):
+    layout = options.layout
+    if options.header is None:
+        layout["header"] = not predictor.origin.unnamed
+    blocks = read_blocks(table, features[0] if len(features) == 1 else None, **layout)
+    if options.join is not None:
+        blocks = _joined(blocks, options.join, options.decimal)
+    for block in blocks:
         skipped += block.empty_lines
         if block.notes:
             say(*block.notes)
@@ -54,3 +61,11 @@ def predict_table(folder: Path, table: str, options: FileOptions) -> None:
             f"Score: {number(score, scale=scale_for(metric.name, score))} "
             f"({label}, on {count(rows, 'row')})." + others * (rows < prediction.rows)
         )
+
+
+def _joined(blocks: Iterator[Table], source: str, decimal: str | None) -> Iterator[Table]:
+    first = next(blocks)
+    join = Join(source, first, decimal)
+    yield from map(join, chain([first], blocks))
+    if notes := join.notes():
+        say(*notes)

@@ -15,7 +15,8 @@ from jaxga.tables.coding import code_columns
 from jaxga.tables.columns import Cells
 from jaxga.tables.grid import Table
 from jaxga.tables.guess import names_a_row
-from jaxga.tables.names import level, normalise
+from jaxga.tables.names import level, listing, normalise
+from jaxga.tables.overrides import ANY_WORD, with_missing, without_words
 from jaxga.tables.rows import named_alike, renamed, with_levels_spelt
 
 
@@ -33,6 +34,8 @@ class Prediction:
     """Call it on each block. It keeps what the score needs: a few numbers for each row."""
 
     predictor: Predictor
+    missing: Sequence[str] = ()
+    """The cells that the user says are missing."""
     rows: int = 0
     unseen: dict[str, int] = field(default_factory=dict)
     """For each text column, how many cells held a level that the training rows did not."""
@@ -55,6 +58,9 @@ class Prediction:
         ids = table.written(self._ids(table))
         table = named_alike(table, [*features, *targets], features, "The model needs more columns")
         known = {name: own for name, own in zip(features, levels, strict=True) if own}
+        table = with_missing(table, self.missing)
+        if ANY_WORD in self.missing:
+            table = without_words(table, {*features} - {*known})
         if classes and origin.target in table.frame:
             known[str(origin.target)] = tuple(map(level, classes))
         frame = with_levels_spelt(table, known)
@@ -68,6 +74,16 @@ class Prediction:
         if origin.target in frame:
             self._keep(Cells.of(frame[origin.target]), outputs, table.decimal)
         return Answers(ids, outputs)
+
+    def require_levels(self, names: Sequence[str]) -> None:
+        """The model knows which columns hold levels. The user may only say the same again."""
+        like, named = self.predictor.like, set(map(normalise, names))
+        numeric = [like.names[at] for at in self.predictor.columns if like.levels[at] is None]
+        if wrong := [name for name in numeric if normalise(name) in named]:
+            raise JaxgaError(
+                f"--categorical: the model was trained without levels in {listing(wrong)}. Leave"
+                " the option out, or run `jaxga evolve` with it."
+            )
 
     def score(self) -> tuple[float, int]:
         """On the rows with a target that the model knows, and how many those are."""

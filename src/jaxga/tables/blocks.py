@@ -14,7 +14,7 @@ from jaxga.tables.declared import parquet_blocks
 from jaxga.tables.grid import Table
 from jaxga.tables.layout import SAMPLE_ROWS
 from jaxga.tables.names import normalise
-from jaxga.tables.read import is_plain_lines, parse_table, reading
+from jaxga.tables.read import is_plain_lines, parse_table, read_table, reading
 
 BLOCK_BYTES = 1 << 23
 BLOCK_LINES = 1 << 16
@@ -22,11 +22,14 @@ _DATA_LINE = re.compile(rb"^[ \t]*[^\s#%]", re.MULTILINE)
 
 
 def read_blocks(source: str | Path, only_column: str | None = None, **how: Any) -> Iterator[Table]:
-    """As `read_table`. Workbooks, ARFF and UTF-16 text come as one block.
+    """As `read_table`. Workbooks, ARFF, UTF-16 text and a table to transpose come as one block.
 
     A text whose first line is just the name `only_column` has no delimiter to look for.
     Any block but the first may have no rows.
     """
+    if how.get("transpose"):
+        yield read_table(source, **how)
+        return
     with reading(source) as name, ExitStack() as stack:
         file: Any = sys.stdin.buffer
         if source != "-":

@@ -8,7 +8,7 @@ import pandas as pd
 
 from jaxga import limits
 from jaxga.errors import JaxgaError
-from jaxga.tables.columns import Cells, place, seconds
+from jaxga.tables.columns import Cells, StrayWord, place, seconds
 from jaxga.tables.names import level, quote, spell
 
 Levels = tuple[str, ...] | None
@@ -36,16 +36,27 @@ def code_columns(
     kinds = [dtype.kind for dtype in frame.dtypes]
     plain = np.array([kinds[c] in "biuf" and levels[at] is None for at, c in enumerate(columns)])
     values = _plain_values(frame, np.asarray(columns, int), plain.astype(bool))
+    strays = []
     for at in np.flatnonzero(plain == 0).tolist():
         column = frame.iloc[:, columns[at]]
         if kinds[columns[at]] in "mM" and levels[at] is None:
             values[at] = seconds(column)
             continue
         found = Cells.of(column)
-        numbers = found.numbers(decimal, insist=like is not None) if levels[at] is None else None
+        try:
+            numbers = (
+                None if levels[at] is not None else found.numbers(decimal, insist=like is not None)
+            )
+        except StrayWord as stray:
+            if like is not None:
+                raise
+            strays.append(stray)
+            continue
         if numbers is None and like is None:
             levels[at] = tuple(sorted(set(map(level, found.labels()))))
         values[at] = found.positions(levels[at] or ()) if numbers is None else numbers
+    if strays:
+        raise StrayWord(strays[0].args[0], *(stray.args[1] for stray in strays))
     with np.errstate(all="ignore"):
         uneven = np.flatnonzero(~np.isfinite(values.sum(axis=1))).tolist()
     for at in uneven:
@@ -152,4 +163,6 @@ def _plain_values(frame: pd.DataFrame, positions: np.ndarray, plain: np.ndarray)
 
 def _infinite(column: pd.Series, numbers: np.ndarray) -> JaxgaError:
     where = place(column, int(np.isinf(numbers).argmax()))
-    return JaxgaError(f"{where} is infinite. Put a number there, or empty the cell.")
+    return JaxgaError(
+        f"{where} is infinite. Put a number there, empty the cell, or pass it as --missing."
+    )

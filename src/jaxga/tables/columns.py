@@ -10,7 +10,25 @@ import pandas as pd
 
 from jaxga.errors import JaxgaError
 from jaxga.tables import cells
-from jaxga.tables.names import is_genotype, level, normalise, quote, spell
+from jaxga.tables.names import is_genotype, level, listing, normalise, quote, spell
+
+
+class StrayWord(JaxgaError):
+    """A word among numbers. It takes the first such cell, then the columns that may hold levels."""
+
+    def __str__(self) -> str:
+        cell, *columns = self.args
+        message = f"{cell} is not a number."
+        if len(columns) > 1:
+            which = listing(columns, 200)
+            message += f" {len(columns):,} columns have words among numbers: {which}."
+        message += " If it marks a missing value, give it to --missing; '*' there is any word."
+        if not columns:
+            return f"{message} In Python, put NaN there."
+        return (
+            f"{message} If a column holds levels, name it in --categorical. In Python, put NaN"
+            " there, or make the column categorical."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +97,25 @@ class Cells:
             return self.spread(truths)
         words = np.array([number is None for number in numbers])
         if insist or (real.any() and _are_strays(self.counts(), words, real)):
-            raise self.error(
-                self.spread(words.tolist()) == 1,
-                "is not a number. Mend or empty that cell, or leave the column out.",
-            )
+            cell = self.quoted(self.spread(words.tolist()) == 1)
+            raise StrayWord(cell) if insist else StrayWord(cell, str(self.column.name))
         return None
+
+    def words(self, decimal: str | None) -> np.ndarray:
+        """Which values are neither empty, nor a number, nor true or false."""
+        return np.array(
+            [
+                number is None and str(value).strip().lower() not in cells.TRUTH
+                for value, number in zip(self.values, self.parse(decimal or "."), strict=True)
+            ],
+            bool,
+        )
+
+    def mostly_numbers(self, decimal: str | None) -> bool:
+        """Whether its numbers outnumber its words, or are too varied to be levels beside them."""
+        counts, words = self.counts(), self.words(decimal)
+        real = ~np.isnan(np.array(self.parse(decimal or "."), np.float64))
+        return bool(counts[real].sum() > counts[words].sum()) or _are_strays(counts, words, real)
 
     def labels(self) -> list[object]:
         """The distinct values that are not empty, in the order of their first rows."""
@@ -108,8 +140,12 @@ class Cells:
 
     def error(self, rows: np.ndarray, what: str) -> JaxgaError:
         """An error that quotes the cell in the first of these rows."""
+        return JaxgaError(f"{self.quoted(rows)} {what}")
+
+    def quoted(self, rows: np.ndarray) -> str:
+        """The cell in the first of these rows, and where it is."""
         row = int(rows.argmax())
-        return JaxgaError(f"{place(self.column, row)}: {quote(self.column.iloc[row])} {what}")
+        return f"{place(self.column, row)}: {quote(self.column.iloc[row])}"
 
 
 def place(column: pd.Series, row: int) -> str:

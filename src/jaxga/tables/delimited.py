@@ -14,7 +14,7 @@ from jaxga.errors import JaxgaError
 from jaxga.tables import cells, dialect, guess
 from jaxga.tables.columns import is_long_id
 from jaxga.tables.grid import Grid, skipped_note
-from jaxga.tables.layout import Layout, find_layout
+from jaxga.tables.layout import Layout, find_layout, layout_to_transpose
 from jaxga.tables.names import count, normalise
 
 Parsed = tuple[list[pa.ChunkedArray], list[pa.csv.InvalidRow]]
@@ -32,11 +32,13 @@ def read_delimited(
     header: bool | None,
     gap: tuple[int, int],
     given: str | None,
+    transpose: bool,
 ) -> Grid:
     """Read UTF-8 text. Columns of plain numbers come out typed, and all others as text.
 
     `again` gives the same data later, or no bytes if they are lost. `gap` is as in
-    `parse_table`, and `given` is the delimiter, if it is known.
+    `parse_table`, and `given` is the delimiter, if it is known. A table to `transpose` comes out
+    as text alone, with its top row as the header.
     """
     data, delimiter, notes = dialect.standardise(data, given)
     head = dialect.first_lines(data)
@@ -46,7 +48,7 @@ def read_delimited(
         limits.MAX_ROWS, limits.MAX_CELLS / width
     )
     limits.check_table_size(data.count(b"\n") - 1 if large else 0, width)
-    layout, rows = _lay_out(rows, lines, width, head[-1].startswith('"'), header)
+    layout, rows = _lay_out(rows, lines, width, head[-1].startswith('"'), header, transpose)
     skip = lines[layout.start] - 1 if layout.start < len(rows) else len(head)
     offset = len("".join(head[:skip]).encode())
     if offset >= len(data):
@@ -68,7 +70,7 @@ def read_delimited(
     # Labels and ids need their text. Taking it now, where they are likely, spares a second pass.
     first = zip(layout.header or [""] * width, rows[min(layout.start, len(rows) - 1)], strict=True)
     ids = [at for at, (name, cell) in enumerate(first) if guess.has_role(name) or is_long_id(cell)]
-    columns, ragged = parse(data, [*ids, width - 1], False)
+    columns, ragged = parse(data, list(range(width)) if transpose else [*ids, width - 1], False)
     heights = np.ones(len(columns[0]), np.int64)
     for column in columns if quoted else ():
         if column.type == pa.string():
@@ -85,7 +87,12 @@ def read_delimited(
 
 
 def _lay_out(
-    rows: list[list[str]], lines: Sequence[int], width: int, quoted: bool, header: bool | None
+    rows: list[list[str]],
+    lines: Sequence[int],
+    width: int,
+    quoted: bool,
+    header: bool | None,
+    transpose: bool,
 ) -> tuple[Layout, list[list[str]]]:
     """The layout, and the rows at one width. A row that does not fit the data is no header."""
     data = [row for row in rows if len(row) == width]
@@ -96,8 +103,8 @@ def _lay_out(
     for at, row in enumerate(rows):
         if row[:1] == ["#"] and len(row) == width + 1:
             row = [f"# {row[1]}", *row[2:]]
-        elif above and named and len(row) == used - 1 > 1 and _lacks_row_names(row, quoted):
-            row = ["", *row]
+        elif above and named and len(row) == used - 1 > 1:
+            row = ["", *row] if transpose or _lacks_row_names(row, quoted) else row
         comment = not row or row[0].startswith("#")
         if above and (any(row[width:]) or len(row) < used):
             if len(row) > max(1, used / 2) and not comment:
@@ -105,7 +112,7 @@ def _lay_out(
             row = [" ".join(row)]
         above &= comment or sum(map(bool, row)) <= max(1, used / 2)
         fitted.append((row + [""] * width)[:width])
-    layout = find_layout(fitted, lines, header)
+    layout = layout_to_transpose(fitted) if transpose else find_layout(fitted, lines, header)
     before = max((at for at in range(layout.top) if any(fitted[at])), default=-1)
     if layout.guessed and before in misfits and header is not False:
         raise JaxgaError(

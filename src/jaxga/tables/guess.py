@@ -23,7 +23,7 @@ ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|idx|#|nr|no\.?|row[\W_]*(?:no|num|number|id)?"
     r"|unnamed[\W_]*\d+|__index_level_\d+__)|.*[a-z](?:Id|ID)"
 )
-_SAVED_INDEX = re.compile(r"unnamed1|Unnamed: \d+(?:\.\d+)?|__index_level_\d+__|level_0")
+SAVED_INDEX = re.compile(r"unnamed1|Unnamed: \d+(?:\.\d+)?|__index_level_\d+__|level_0")
 
 
 def guess_target(frame: pd.DataFrame, free: Sequence[str]) -> str:
@@ -79,7 +79,7 @@ def is_named_identifier(frame: pd.DataFrame, name: str) -> bool:
 
     The row numbers of stacked tables do repeat, but they count up or bear the name of an index.
     """
-    saved = _SAVED_INDEX.fullmatch(name)
+    saved = SAVED_INDEX.fullmatch(name)
     if not (saved or ID_NAME.fullmatch(name)):
         return False
     column = frame[name].dropna()

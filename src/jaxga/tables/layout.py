@@ -31,9 +31,7 @@ class Layout:
 
 def find_layout(rows: Sequence[Row], lines: Sequence[int], header: bool | None) -> Layout:
     """Lay out rows of one length. `lines` numbers them, and `header` overrides the guess."""
-    kept = [position for position, row in enumerate(rows) if any(map(str.strip, row))]
-    if not kept:
-        raise JaxgaError("The table is empty.")
+    kept = _filled_rows(rows)
     sample = _Sample([rows[position] for position in kept])
     first = sample.first_row()
     found = sample.named_row() if header is not False else None
@@ -54,13 +52,30 @@ def find_layout(rows: Sequence[Row], lines: Sequence[int], header: bool | None) 
         if found and sample.filled[found - 1] > 1 and kept[found - 1] + 1 == kept[found]:
             above = rows[kept[found - 1]]  # a merged cell keeps its text in its top row
             names = [name or spell(cell) for name, cell in zip(names, above, strict=True)]
-        if end < len(kept) - 1 and sample.is_subheader(end):
-            notes.append(f"Skipped row {lines[kept[end]]}, a second header row.")
+        for ordinal in ("second", "third", "fourth", "fifth"):
+            if end >= len(kept) - 1 or not sample.is_subheader(end):
+                break
+            notes.append(f"Skipped row {lines[kept[end]]}, a {ordinal} header row.")
             end += 1
         start, skipped = kept[end - 1] + 1, found
     if skipped:
         notes.insert(0, f"Skipped {count(skipped, 'row')} above the table.")
     return Layout(names, start, tuple(notes), kept[skipped], guessed)
+
+
+def layout_to_transpose(rows: Sequence[Row]) -> Layout:
+    """Only titles are skipped: every row from the top one on is to become a column."""
+    kept = _filled_rows(rows)
+    first = _Sample([rows[position] for position in kept]).first_row()
+    notes = (f"Skipped {count(first, 'row')} above the table.",) if first else ()
+    return Layout(list(rows[kept[first]]), kept[first] + 1, notes, kept[first], guessed=True)
+
+
+def _filled_rows(rows: Sequence[Row]) -> list[int]:
+    kept = [position for position, row in enumerate(rows) if any(map(str.strip, row))]
+    if not kept:
+        raise JaxgaError("The table is empty.")
+    return kept
 
 
 class _Sample:
@@ -103,11 +118,9 @@ class _Sample:
     def is_subheader(self, position: int) -> bool:
         """Whether a row under the header holds units or more names, and no data."""
         cells = [self.rows[position][column] for column in self.numeric]
-        return (
-            self._is_wordy(position)
-            and not any(map(is_number, cells))
-            and not any(self._recurs(position))
-        )
+        if any(map(is_number, cells)) or any(self._recurs(position)):
+            return False
+        return self._is_wordy(position) or self._is_foreign(position)
 
     def is_header(self, position: int, line: int) -> bool:
         """Judge a first row that has numbers over numbers, or words over words."""
@@ -143,6 +156,18 @@ class _Sample:
     def _is_wordy(self, position: int) -> bool:
         cells = [self.rows[position][column] for column in self.numeric]
         return sum(map(is_word, cells)) > sum(map(is_number, cells))
+
+    def _is_foreign(self, position: int) -> bool:
+        """Whether a row is unlike all below it in three columns that hold numbers or few levels."""
+        unlike = []
+        for column, cell in enumerate(self.rows[position]):
+            below = [row[column] for row in self.rows[position + 1 :]]
+            regular = column in self.numeric or len(set(below)) <= len(below) / 3
+            if regular and cell not in below:
+                unlike.append(cell)
+            elif regular and cell:
+                return False
+        return len(unlike) >= 3 and any(map(is_word, unlike))
 
     def _recurs(self, position: int) -> list[bool]:
         """For each word in a text column: does it appear again further down?"""

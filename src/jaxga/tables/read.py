@@ -19,8 +19,10 @@ from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables.declared import read_arff, read_parquet
 from jaxga.tables.delimited import read_delimited
+from jaxga.tables.foreign import refuse_foreign_format
 from jaxga.tables.grid import Table, to_table
 from jaxga.tables.names import quote, spell
+from jaxga.tables.transpose import as_grid, transposed
 from jaxga.tables.workbook import read_workbook
 
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -37,14 +39,24 @@ def read_table(
     sheet: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    transpose: bool = False,
 ) -> Table:
     """Read delimited text, Excel, Parquet or ARFF, gzipped or not. "-" is standard input.
 
     The format is told from the content. `decimal` and `header` settle what a file leaves open.
+    With `transpose`, the file has a column for each example.
     """
     with reading(source) as name:
         path = None if source == "-" else Path(source).expanduser()
-        return parse_table(_load(path), name, path, sheet=sheet, decimal=decimal, header=header)
+        return parse_table(
+            _load(path),
+            name,
+            path,
+            sheet=sheet,
+            decimal=decimal,
+            header=header,
+            transpose=transpose,
+        )
 
 
 @contextmanager
@@ -73,6 +85,7 @@ def parse_table(
     sheet: str | None = None,
     decimal: str | None = None,
     header: bool | None = None,
+    transpose: bool = False,
     gap: tuple[int, int] = (0, 0),
     delimiter: str | None = None,
 ) -> Table:
@@ -82,11 +95,12 @@ def parse_table(
     if not re.search(rb"\S", data):
         raise JaxgaError(f"There is no table in {name}: it is empty.")
     if data[:4] in _WORKBOOK:
-        return read_workbook(data, sheet, decimal, header)
+        return read_workbook(data, sheet, decimal, header, transpose)
+    refuse_foreign_format(data, name)
     if sheet is not None:
         raise JaxgaError(f"--sheet is for Excel files, and {name} is not one.")
     if data[:4] == b"PAR1":
-        return read_parquet(data)
+        return _turned(read_parquet(data), header) if transpose else read_parquet(data)
     # A telling letter may come anywhere, unless there is none. Looking takes 3 s a gigabyte.
     reach = chardet.DEFAULT_MAX_BYTES if data.isascii() else len(data)
     found = chardet.detect(data, max_bytes=reach, include_encodings=_ENCODINGS)
@@ -98,10 +112,19 @@ def parse_table(
     note = f"Read the text as {encoding}; if letters look wrong, save it as UTF-8."
     notes = (note,) if "1252" in encoding else ()
     if _ARFF.match(data):
-        return read_arff(data.decode(), notes)
-    grid = read_delimited(data, _keeper(path, data, encoding), decimal, header, gap, delimiter)
+        table = read_arff(data.decode(), notes)
+        return _turned(table, header) if transpose else table
+    grid = read_delimited(
+        data, _keeper(path, data, encoding), decimal, header, gap, delimiter, transpose
+    )
     del data
+    if transpose:
+        grid = transposed(grid, header)
     return to_table(replace(grid, notes=notes + grid.notes))
+
+
+def _turned(table: Table, header: bool | None) -> Table:
+    return to_table(transposed(as_grid(table), header))
 
 
 def _to_utf8(data: bytes, encoding: str) -> bytes:

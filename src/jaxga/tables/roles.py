@@ -23,6 +23,13 @@ from jaxga.tables.columns import empty_rows, is_declared, text_columns
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.grid import Table
 from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
+from jaxga.tables.overrides import (
+    ANY_WORD,
+    mostly_numbers,
+    with_categories,
+    with_missing,
+    without_words,
+)
 from jaxga.tables.rows import as_labels, named_alike, shared_groups, stack, take, with_test_rows
 from jaxga.tables.spellings import find_strays, merge_notes
 from jaxga.tables.summary import left_out_list, summarise
@@ -61,16 +68,35 @@ def assign_roles(
     order_by: str | None = None,
     test: Table | None = None,
     wanted: Sequence[str] = (),
+    missing: Sequence[str] = (),
+    categorical: Sequence[str] = (),
 ) -> Roles:
     """Find the target, groups and features of `table`. The rows of `test` decide nothing.
 
     `groups="none"` says that the rows are independent, whatever the columns are called. No
-    guess sets aside a column that is `wanted`.
+    guess sets aside a column that is `wanted`. `missing` and `categorical` are as the options.
     """
     try:
-        return _assign(table, target, groups, drop, task, order_by, test, wanted)
+        table = _overridden(table, missing, categorical, groups)
+        return _assign(table, target, groups, drop, task, order_by, test, wanted, missing)
     except JaxgaError as error:
         raise JaxgaError(f"{error} {table.hint}".strip()) from None
+
+
+def _overridden(
+    table: Table, missing: Sequence[str], categorical: Sequence[str], groups: str | None
+) -> Table:
+    """With the cells as the user says that they are. A word among ids is an id."""
+    table, names = with_missing(table, missing), table.frame.columns.tolist()
+    if categorical:
+        positions = find_columns(names, categorical, "--categorical")
+        table = with_categories(table, [names[at] for at in positions])
+    if ANY_WORD not in missing:
+        return table
+    ids = {
+        name for name in names if guess.names_a_row(name) or normalise(name) == normalise(groups)
+    }
+    return without_words(table, mostly_numbers(table) - ids - {*table.index})
 
 
 def _assign(
@@ -82,6 +108,7 @@ def _assign(
     order_by: str | None,
     test: Table | None,
     named: Sequence[str],
+    missing: Sequence[str],
 ) -> Roles:
     names, keys = table.frame.columns.tolist(), {*map(normalise, named)}
     wanted = {name for name in names if keys and normalise(name) in keys}
@@ -124,6 +151,9 @@ def _assign(
             test = named_alike(
                 test, names, [*data.names, target, *filter(None, (groups, order_by))], "--test"
             )
+            test = with_missing(test, missing)
+            if ANY_WORD in missing:
+                test = without_words(test, set(frame.select_dtypes("number")) - {groups})
             data, test_rows, aliases = with_test_rows(data, test, target)
         except JaxgaError as error:
             raise JaxgaError(f"--test: {str(error).removeprefix('--test: ')}") from None

@@ -16,14 +16,15 @@ from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables.cells import decimal_mark, is_number
 from jaxga.tables.grid import Grid, Table, to_table
-from jaxga.tables.layout import SAMPLE_ROWS, find_layout
+from jaxga.tables.layout import SAMPLE_ROWS, find_layout, layout_to_transpose
 from jaxga.tables.names import find_column, listing, quote, spell
+from jaxga.tables.transpose import transposed
 
 _ODF = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_workbook(
-    data: bytes, sheet: str | None, decimal: str | None, header: bool | None
+    data: bytes, sheet: str | None, decimal: str | None, header: bool | None, transpose: bool
 ) -> Table:
     """The named sheet, or else the first visible one that is more than a cover or notes."""
     try:
@@ -44,13 +45,13 @@ def read_workbook(
     others = [other for other in book.sheet_names if other != name and sheet is None]
     hint = f"Read sheet {quote(name)}; --sheet picks another: {listing(others, 12)}." * bool(others)
     try:
-        table = to_table(_grid(rows, decimal, header))
+        table = to_table(_grid(rows, decimal, header, transpose))
     except JaxgaError as error:
         raise JaxgaError(f"{error} {hint}".strip()) from None
     return replace(table, notes=(hint,) * bool(hint) + table.notes, hint=hint)
 
 
-def _grid(rows: list[list[Any]], decimal: str | None, header: bool | None) -> Grid:
+def _grid(rows: list[list[Any]], decimal: str | None, header: bool | None, transpose: bool) -> Grid:
     typed_in = [cell.strip() for row in rows[:SAMPLE_ROWS] for cell in row if isinstance(cell, str)]
     mark = decimal or decimal_mark(typed_in, ".")
 
@@ -59,7 +60,7 @@ def _grid(rows: list[list[Any]], decimal: str | None, header: bool | None) -> Gr
 
     def column(cells: tuple[object, ...]) -> pa.ChunkedArray:
         values = [None if cell == "" else cell for cell in cells]
-        if set(map(type, values)) <= {float, int, type(None)}:
+        if not transpose and set(map(type, values)) <= {float, int, type(None)}:
             numbers = pa.chunked_array([values], pa.float64())
             with suppress(pa.ArrowInvalid):
                 return numbers.cast(pa.int64())
@@ -68,9 +69,13 @@ def _grid(rows: list[list[Any]], decimal: str | None, header: bool | None) -> Gr
 
     lines = np.arange(1, len(rows) + 1)
     sample = [[text(cell) for cell in row] for row in rows[:SAMPLE_ROWS]]
-    layout = find_layout(sample, range(1, len(sample) + 1), header)
+    if transpose:
+        layout = layout_to_transpose(sample)
+    else:
+        layout = find_layout(sample, range(1, len(sample) + 1), header)
     columns = [column(cells) for cells in zip(*rows[layout.start :], strict=True)]
-    return Grid(columns, layout.header, lines[layout.start :], layout.notes, mark)
+    grid = Grid(columns, layout.header, lines[layout.start :], layout.notes, mark)
+    return transposed(grid, header) if transpose else grid
 
 
 def _first_table(book: CalamineWorkbook) -> str:
