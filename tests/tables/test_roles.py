@@ -117,7 +117,7 @@ def test_identifiers_and_dates_are_set_aside():
     given = table({"name": [f"n{i}" for i in range(ROWS)], "day": days, "flat": 1})
     aside = assign_roles(given).dataset.set_aside
     assert (set(aside), len(set(aside["name"]))) == ({"name", "day"}, ROWS)
-    np.testing.assert_array_equal(aside["day"][:4], [1, 0, np.nan, 0])
+    np.testing.assert_array_equal(aside["day"][:4] - aside["day"][1], [86_400, 0, np.nan, 0])
 
 
 @pytest.mark.parametrize(

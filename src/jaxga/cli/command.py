@@ -22,6 +22,7 @@ from jaxga.tables.join import Join
 from jaxga.tables.names import find_columns, listing, quote
 from jaxga.tables.read import Table, read_table
 from jaxga.tables.roles import Roles, assign_roles
+from jaxga.tables.sentinels import refuse_sentinels
 from jaxga.tables.synthetic import synthetic_table
 
 if TYPE_CHECKING:
@@ -162,7 +163,7 @@ def _read(
         source, test = join(source), test and join(test)
         source = replace(source, notes=(*source.notes, *join.notes()))
     names = list(source.frame.columns)
-    return assign_roles(
+    roles = assign_roles(
         source,
         target=reading.target,
         groups=reading.groups,
@@ -174,6 +175,9 @@ def _read(
         missing=reading.missing or (),
         categorical=column_list(reading.categorical, names),
     )
+    if "" not in (reading.missing or ()):
+        refuse_sentinels(roles.dataset, roles.target)
+    return roles
 
 
 def refuse_shared_input(sources: dict[str, str | None]) -> None:

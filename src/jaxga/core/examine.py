@@ -16,6 +16,7 @@ from jaxga.resampling.splits import Split, thin
 from jaxga.scoring.evaluator import OwnEstimator
 from jaxga.stopwatch import timed
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.sentinels import sentinel_findings
 
 _TRIAL_ROWS = 500
 _OWN_SPLITS = "Your cv loses the training rows that would leak, or else gives way to jaxga's folds."
@@ -37,7 +38,8 @@ def examined(
         if run.preset.examines or splits:
             dataset = with_dependence(dataset, keep, splits=splits)
         if run.preset.examines:
-            dataset = replace(dataset, findings=(*dataset.findings, *separating_columns(dataset)))
+            remarks = (*separating_columns(dataset), *sentinel_findings(dataset))
+            dataset = replace(dataset, findings=(*dataset.findings, *remarks))
         found = dataset.found_groups or dataset.order is not order
         if found and not isinstance(run.resampler.cv, int | float):
             dataset = replace(dataset, findings=(*dataset.findings, _OWN_SPLITS))

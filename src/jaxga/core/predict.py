@@ -58,13 +58,15 @@ class Prediction:
         ids = table.written(self._ids(table))
         table = named_alike(table, [*features, *targets], features, "The model needs more columns")
         known = {name: own for name, own in zip(features, levels, strict=True) if own}
+        dates = {features[at]: None for at in predictor.encoder.date_columns}
         table = with_missing(table, self.missing)
         if ANY_WORD in self.missing:
-            table = without_words(table, {*features} - {*known})
+            table = without_words(table, {*features} - {*known, *dates})
         if classes and origin.target in table.frame:
             known[str(origin.target)] = tuple(map(level, classes))
         frame = with_levels_spelt(table, known)
-        values = code_columns(frame, frame.columns.get_indexer(features), levels, table.decimal)[0]
+        positions = frame.columns.get_indexer(features)
+        values = code_columns(frame, positions, levels, table.decimal, dates)[0]
         for name in [] if predictor.given else [name for name in features if name in known]:
             if new := _new_levels(Cells.of(frame[name]), known[name]):
                 self.unseen[name] = self.unseen.get(name, 0) + new

@@ -1,7 +1,8 @@
 """Correlation between columns, and of each column with the target.
 
 Every column is a set of orthonormal inputs: one if it is numeric or has two levels, else one for
-each level. The strength of a pair is the root mean of their squared canonical correlations. That is
+each level, or for a date's trend and each of its waves.
+The strength of a pair is the root mean of their squared canonical correlations. That is
 |Pearson's r| for two numeric columns, the correlation ratio for a numeric and a text one, and
 Cramér's V for two text ones, so levels and classes are never put in an order. Empty
 cells count as one more level beside the target, and not at all beside another column.
@@ -18,7 +19,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
-from jaxga.resampling.encoding import GAP, Encoder, fit_encoder
+from jaxga.resampling.encoding import GAP, TIME, WAVE, Encoder, fit_encoder
 from jaxga.resampling.splits import Rows
 from jaxga.subsets import subsets_of
 from jaxga.tables.dataset import Dataset
@@ -79,17 +80,28 @@ class Basis:
         inputs = encoder.transform(dataset.values, rows)
         weights = dataset.row_weights[rows]
         inputs *= np.sqrt(weights / weights.sum()).astype(np.float32)
+        for column in encoder.date_columns:  # A trend and the waves are correlated.
+            own = np.flatnonzero((encoder.column == column) & (encoder.level <= TIME))
+            inputs[own] = _orthonormal(inputs[own])
         return cls(encoder, inputs)
 
     @property
     def freedom(self) -> Int[np.ndarray, " features"]:
         """Of a feature's filled cells."""
-        return np.maximum(np.diff(self.encoder.starts) - self.gaps - 1, 1)
+        # Indicators add up to one, which costs a degree. Waves do not.
+        has_waves = np.logical_or.reduceat(self.encoder.level <= WAVE, self.encoder.starts[:-1])
+        return np.maximum(np.diff(self.encoder.starts) - self.gaps - 1 + has_waves, 1)
 
     @property
     def gaps(self) -> Int[np.ndarray, " features"]:
         """How many of a feature's inputs mark empty cells."""
         return np.add.reduceat(self.encoder.level == GAP, self.encoder.starts[:-1], dtype=int)
+
+
+def _orthonormal(inputs: Float[np.ndarray, "inputs rows"]) -> Float[np.ndarray, "inputs rows"]:
+    """The nearest orthonormal inputs. Directions in which they do not vary stay zero."""
+    left, lengths, right = np.linalg.svd(inputs, full_matrices=False)
+    return (left * (lengths > 1e-3)) @ right
 
 
 def target_correlation(

@@ -14,7 +14,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxga.models.ridge import PenaltyRule, spectrum_of
-from jaxga.resampling.encoding import BENT, NUMERIC
+from jaxga.resampling.encoding import BENT, NUMERIC, TIME
 from jaxga.resampling.folds import Fold
 
 PIECES = 4
@@ -47,7 +47,7 @@ def piecewise_inputs(whole: Fold, features: np.ndarray) -> Inputs:
     """
     encoder, (x, feature) = whole.view.encoder, plain_inputs(whole, features)
     own = np.isin(encoder.feature, features)
-    number = np.isin(encoder.level[own], (NUMERIC, BENT))
+    number = np.isin(encoder.level[own], (NUMERIC, BENT, TIME))
     # A long-tailed column may come twice. Its pieces are those of the first, the bent one.
     again = number & np.roll(number, 1) & (np.diff(encoder.column[own], prepend=-1) == 0)
     rising = np.sort(x.take(whole.train.at, axis=1), axis=1)

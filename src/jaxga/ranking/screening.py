@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxga.arrays import sample_of
+from jaxga.resampling.encoding import BENT, NUMERIC, TIME
 from jaxga.resampling.folds import Fold
 
 _BLOCK_INPUTS = 512
@@ -44,7 +45,9 @@ def originals_of(whole: Fold, order: Int[np.ndarray, " some"]) -> Int[np.ndarray
     """For each feature of `order`, the first there of which it is a copy. Any other is its own."""
     encoder, originals = whole.view.encoder, np.arange(whole.view.encoder.features)
     first, last = encoder.starts[order], encoder.starts[order + 1] - 1
-    number = (encoder.column[first] == encoder.column[last]) & (encoder.level[last] < 0)
+    number = (encoder.column[first] == encoder.column[last]) & np.isin(
+        encoder.level[last], (NUMERIC, BENT, TIME)
+    )
     x = whole.view.x[last[number]].take(sample_of(whole.train.at, 1, _COPY_ROWS), axis=1)
     x = x - x.mean(axis=1, keepdims=True, dtype=np.float64)
     x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-9)

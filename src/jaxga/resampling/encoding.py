@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from jaxga import limits
 from jaxga.arrays import cells_at
+from jaxga.resampling.calendar import WAVES, YEAR, wave, waves_of
 from jaxga.resampling.shapes import MAX_LEVELS, Shapes, find_shapes
 from jaxga.subsets import Subsets, spans
 from jaxga.tables.dataset import Dataset
@@ -16,6 +17,9 @@ from jaxga.tables.dataset import Dataset
 NUMERIC, GAP, BENT = -1, -2, -3
 """In place of a level: the input is the column's number, says whether its cell is empty, or is
 the number with its long tail drawn in."""
+TIME, WAVE = -4, -5
+"""Likewise for a date: its years since some start, or the first of `WAVES`. The others follow
+downwards, so that each input of a column has a number of its own."""
 _FEWEST_GAPS = 5
 
 _BLOCK_CELLS = 1 << 17
@@ -28,9 +32,10 @@ class Encoder:
 
     column: Int[np.ndarray, " inputs"]
     level: Int[np.ndarray, " inputs"]
-    """The level that the input indicates, or `NUMERIC`, `GAP` or `BENT`."""
+    """The level that the input indicates, or else its kind, such as `NUMERIC`."""
     form: Float[np.ndarray, "2 inputs"]
-    """First, the cell that a level stands for, or the centre of a bend; then a bend's unit."""
+    """The cell that a level stands for; a bend's or a time's zero and unit; a wave's period and
+    phase."""
     mean: Float[np.ndarray, " inputs"]
     """What an empty cell becomes."""
     factor: Float[np.ndarray, " inputs"] | None
@@ -52,6 +57,10 @@ class Encoder:
     def identities(self) -> Int[np.ndarray, " inputs"]:
         """A number for each input that follows from its column and level alone."""
         return (self.column + (self.level + 1) * limits.MAX_COLUMNS) % 2**31
+
+    @property
+    def date_columns(self) -> list[int]:
+        return self.column[self.level == TIME].tolist()
 
     @property
     def scales(self) -> bool:
@@ -143,6 +152,12 @@ def _inputs(
     for column in np.argsort(dataset.feature_of_column, kind="stable").tolist():
         if holed[column] and np.isnan(dataset.values[column, rows]).sum() >= _FEWEST_GAPS:
             inputs.append((column, GAP, 0, 0))
+        if dataset.names[column] in dataset.dates:
+            times = dataset.values[column] if every_level else dataset.values[column, rows]
+            start = np.fmin.reduce(dataset.values[column, rows])
+            inputs.append((column, TIME, np.nan_to_num(start), YEAR))
+            inputs += [(column, WAVE - at, *WAVES[at]) for at in waves_of(times)]
+            continue
         if (levels := dataset.levels[column]) is None:
             if bend := shapes.tails.get(column):
                 inputs.append((column, BENT, *bend))
@@ -176,6 +191,10 @@ def _cells(
     if (bent := level == BENT).any():
         with np.errstate(over="ignore"):
             block[bent] = np.arcsinh((block[bent] - form[0, bent, None]) / form[1, bent, None])
+    if (time := level == TIME).any():
+        block[time] = (block[time] - form[0, time, None]) / form[1, time, None]
+    if (waves := level <= WAVE).any():
+        block[waves] = wave(block[waves], form[0, waves, None], form[1, waves, None])
     block[level == GAP] = np.isnan(block[level == GAP])
     return block
 

@@ -29,9 +29,3 @@ def aside_numbers(column: pd.Series) -> np.ndarray:
     keys = min(readings, key=lambda times: np.nansum(np.abs(np.diff(times.clip(-1e18, 1e18)))))
     order = np.lexsort((pd.Index(texts).argsort().argsort(), keys))
     return found.spread(order.argsort().tolist())
-
-
-def holds_dates(column: pd.Series) -> bool:
-    """Judged by its type, or by its first cells."""
-    texts = [cell for cell in column.head(20) if isinstance(cell, str) and cell]
-    return column.dtype.kind in "mM" or (bool(texts) and are_dates(texts))

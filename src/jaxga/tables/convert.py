@@ -1,5 +1,6 @@
 """Arrays and data frames from Python callers, as a Dataset."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from jaxga.errors import JaxgaError
 from jaxga.tables.coding import code_columns, code_groups, code_target, group_names
 from jaxga.tables.columns import text_columns, usual_decimal
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.dates import find_dates, holds_dates
 from jaxga.tables.names import count, distinct, find_columns
 from jaxga.tables.times import time_ranks
 
@@ -34,7 +36,11 @@ def to_dataset(
         raise JaxgaError("X has no columns.")
     decimal = usual_decimal(frame, ".")
     target, classes = code_target(_series(y, "y", frame.index), task, decimal, literal=True)
-    values, levels = code_columns(frame, range(columns), None, decimal)
+    dates = find_dates(frame, frame.columns)
+    for cause in dates.unread.values():
+        logging.getLogger("jaxga").warning("%s The column is taken as text.", cause)
+    values, levels = code_columns(dates.applied_to(frame), range(columns), None, decimal)
+    times = {name: values[frame.columns.get_loc(name)] for name in dates.day_first}
     independent = isinstance(groups, str) and groups == "none"
     members, names = None, tuple[str, ...]()
     if groups is not None and not independent:
@@ -46,11 +52,14 @@ def to_dataset(
         levels=tuple(levels),
         target=target,
         classes=classes,
+        dates=dates.day_first,
         groups=members,
         group_names=names,
         weights=None if sample_weight is None else _weights(sample_weight, frame.index),
         order=None if order is None else time_ranks(_series(order, "order", frame.index)),
         independent=independent,
+        set_aside=times,
+        sequences=tuple(times),
     )
 
 
@@ -61,7 +70,13 @@ def recode(
     frame, chosen = _frame(X), range(len(like.names)) if columns is None else columns
     frame = frame.iloc[:, positions_in(X, like, chosen)]
     levels = [like.levels[column] for column in chosen]
-    return code_columns(frame, range(len(levels)), levels, usual_decimal(frame, "."))[0]
+    # A saved model's `like` does not say which of its columns held dates, so there the cells do.
+    dates = {
+        own: like.dates.get(like.names[column])
+        for own, column in zip(frame.columns, chosen, strict=True)
+        if like.names[column] in like.dates or (not like.rows and holds_dates(frame[own]))
+    }
+    return code_columns(frame, range(len(levels)), levels, usual_decimal(frame, "."), dates)[0]
 
 
 def positions_in(X: Any, like: Dataset, columns: Sequence[int]) -> list[int]:

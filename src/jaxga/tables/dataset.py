@@ -41,6 +41,9 @@ class Dataset:
     """Int64 codes into `classes`, or float64 values for regression."""
     classes: tuple[object, ...] | None
     """The class labels in sorted order, or None for regression."""
+    dates: Mapping[str, bool | None] = field(default_factory=dict)
+    """The columns that hold dates, as seconds since 1970. For each, whether its text had the day
+    before the month, or None where its spelling has no such choice."""
     groups: Int[np.ndarray, " rows"] | None = None
     """Codes from 0. Rows of one group stay on one side of every split."""
     weights: Float[np.ndarray, " rows"] | None = None
@@ -53,8 +56,9 @@ class Dataset:
     independent: bool = False
     """Whether the user has said that the rows are independent, so that nothing looks further."""
     set_aside: Mapping[str, Float[np.ndarray, " rows"]] = field(default_factory=dict)
-    """Columns that are no features but may show which rows belong together: those dropped, ids and
-    dates. Equal cells have equal numbers, dates and numbers keep their order, and NaN is empty."""
+    """Columns that may show which rows belong together: those dropped, ids, and every date,
+    feature or not. Equal cells have equal numbers, dates and numbers keep their order, and NaN is
+    empty."""
     sequences: tuple[str, ...] = ()
     """Those of `set_aside` that are dates or ids, and may so give the order of the measurements."""
     guessed_groups: bool = False
@@ -78,6 +82,10 @@ class Dataset:
     @property
     def rows(self) -> int:
         return len(self.target)
+
+    @property
+    def date_columns(self) -> list[int]:
+        return [at for at, name in enumerate(self.names) if name in self.dates]
 
     @property
     def users_groups(self) -> Int[np.ndarray, " rows"] | None:

@@ -12,6 +12,7 @@ from pandas.api.types import infer_dtype
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables.columns import Cells, text_columns
+from jaxga.tables.dates import holds_dates
 from jaxga.tables.grid import Table
 from jaxga.tables.names import distinct, listing, quote, spell
 
@@ -52,6 +53,7 @@ def _from_arrow(table: pa.Table, first: int = 1) -> Table:
     nested = [field.name for field in table.schema if pa.types.is_nested(field.type)]
     frame = table.drop_columns(nested).to_pandas(date_as_object=False)
     texts = [name for name in text_columns(frame) if infer_dtype(frame[name]) == "string"]
+    texts = [name for name in texts if not holds_dates(frame[name])]
     frame = frame.astype(dict.fromkeys(texts, "category")) if texts else frame
     frame.index = pd.RangeIndex(first, first + len(frame))
     index = tuple(new for old, new in zip(saved, names, strict=True) if old in labels)

@@ -9,7 +9,7 @@ import pandas as pd
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables import guess
-from jaxga.tables.aside import aside_numbers, holds_dates
+from jaxga.tables.aside import aside_numbers
 from jaxga.tables.cells import TRUTH
 from jaxga.tables.coding import (
     FEW_NUMBERS,
@@ -21,6 +21,7 @@ from jaxga.tables.coding import (
 )
 from jaxga.tables.columns import empty_rows, is_declared, text_columns
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.dates import find_dates, holds_dates
 from jaxga.tables.grid import Table
 from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
 from jaxga.tables.overrides import (
@@ -35,7 +36,7 @@ from jaxga.tables.spellings import find_strays, merge_notes
 from jaxga.tables.summary import left_out_list, summarise
 from jaxga.tables.times import time_ranks
 
-_SET_ASIDE = ("--drop", "identifiers", "index", "dates")
+_SET_ASIDE = ("--drop", "identifiers", "index", "dates", guess.NUMBERS_IN_TEXT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +79,7 @@ def assign_roles(
     """
     try:
         table = _overridden(table, missing, categorical, groups)
+        wanted = [*wanted, *categorical]
         return _assign(table, target, groups, drop, task, order_by, test, wanted, missing)
     except JaxgaError as error:
         raise JaxgaError(f"{error} {table.hint}".strip()) from None
@@ -113,6 +115,8 @@ def _assign(
     names, keys = table.frame.columns.tolist(), {*map(normalise, named)}
     wanted = {name for name in names if keys and normalise(name) in keys}
     ungrouped = groups is not None and normalise(groups) == "none"
+    if target is not None:
+        guess.refuse_target_in_a_row(table.frame, target)
     left_out = {names[at]: "--drop" for at in (find_columns(names, drop, "--drop") if drop else ())}
     options = {
         "--target": target,
@@ -137,15 +141,20 @@ def _assign(
     rows = np.flatnonzero(~empty_rows(table.frame[target]))
     _check_rows(len(rows), f" with a value in {quote(target)}")
     frame, unlabelled = take(table.frame, rows), len(table.frame) - len(rows)
-    typed_in = set(text_columns(frame)) & {*free, target}
+    dates = find_dates(frame, [name for name in free if name != target])
+    left_out |= {name: "dates" for name in dates.unread if name not in wanted}
+    typed_in = set(text_columns(frame)) & {*free, target} - {*dates.day_first}
+    guess.refuse_complex(frame, [name for name in free if name in typed_in])
     merged = {name: find_strays(frame[name]) for name in names if name in typed_in}
     for name in filter(merged.get, merged):
         frame[name] = frame[name].replace(merged[name])
     codes, classes = _code_target(table, frame[target], rows, task)
-    free = [name for name in free if name != target]
-    data = _code(frame, free, rows, table.decimal, left_out, wanted, codes, classes)
+    free = [name for name in free if name != target and name not in left_out]
+    typed = dates.applied_to(frame)
+    data = _code(typed, free, rows, table.decimal, left_out, wanted, codes, classes)
+    data = replace(data, dates={n: own for n, own in dates.day_first.items() if n not in left_out})
 
-    notes, parts = table.notes, [(table, rows)]
+    notes, parts = (*table.notes, *dates.unread.values()), [(table, rows)]
     if test is not None:
         try:
             test = named_alike(
@@ -173,8 +182,10 @@ def _assign(
         if not np.any(data.order):
             raise JaxgaError(f"--order-by: {quote(order_by)} is the same in every row.")
     set_aside = {name: aside_numbers((spelt if name in ids else frame)[name]) for name in aside}
+    set_aside |= {data.names[at]: data.values[at] for at in data.date_columns}
     data = replace(data, independent=ungrouped, set_aside=set_aside, lines=frame.index.to_numpy())
-    sequences = [name for name in aside if left_out[name] != "--drop" or holds_dates(frame[name])]
+    sequences = [name for name in aside if left_out[name] != "--drop" or _is_time(frame[name])]
+    sequences += data.dates
     data = replace(data, sequences=(*sequences,), guessed_groups=guessed and groups is not None)
     data = replace(data, positions=np.concatenate([kept for _, kept in parts]))
     summary = summarise(data, target, groups, order_by, left_out, unlabelled)
@@ -184,7 +195,7 @@ def _assign(
         return take(table.written(names), rows)
 
     naming = [name for name, why in left_out.items() if why in (*_SET_ASIDE[1:], "row numbers")]
-    naming += filter(None, (groups, order_by))
+    naming += [*data.dates, *filter(None, (groups, order_by))]
     lines = (*summary, *notes)
     return Roles(data, target, groups, order_by, frame, lines, written, (*naming,), table.unnamed)
 
@@ -205,6 +216,10 @@ def _check_rows(rows: int, which: str) -> None:
         raise JaxgaError(
             f"The table has {count(rows, 'row')}{which}; at least {limits.MIN_ROWS} are needed."
         )
+
+
+def _is_time(column: pd.Series) -> bool:
+    return column.dtype.kind == "m" or holds_dates(column)
 
 
 def _may_be_dotted(column: pd.Series) -> bool:
@@ -243,8 +258,7 @@ def _code(
 ) -> Dataset:
     """The features among the free columns. `left_out` gains the others, each with its reason."""
     dates = {name for name, dtype in frame.dtypes.items() if dtype.kind == "M"}
-    doubted = [name for name in free if name not in wanted]
-    left_out |= {name: "dates" for name in doubted if name in dates}
+    doubted = [name for name in free if name not in wanted and name not in dates]
     left_out |= {name: "identifiers" for name in doubted if guess.is_named_identifier(frame, name)}
     names = [name for name in free if name not in left_out]
     values, levels = code_columns(frame, frame.columns.get_indexer(names).tolist(), None, decimal)

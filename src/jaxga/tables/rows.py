@@ -87,7 +87,7 @@ def with_test_rows(
     found = Cells.of(frame[target])
     limits.check_table_size(data.rows + len(rows), frame.shape[1])
     positions = frame.columns.get_indexer(data.names).tolist()
-    values = code_columns(frame, positions, data.levels, test.decimal)[0]
+    values = code_columns(frame, positions, data.levels, test.decimal, data.dates)[0]
     aliases = {name: Cells.of(frame[name]).aliases(levels) for name, levels in text.items()}
     if data.classes is None:
         numbers = np.asarray(found.numbers(test.decimal, insist=True))

@@ -31,9 +31,12 @@ def summarise(
     if data.groups is not None:
         lines.append(f"Groups: {quote(groups)}, {count(data.groups.max() + 1, 'group')}.")
     text = [name for name, levels in zip(data.names, data.levels, strict=True) if levels]
-    features = f"Features: {len(data.names) - len(text):,} numeric"
+    dates = [data.names[at] for at in data.date_columns]
+    features = f"Features: {len(data.names) - len(text) - len(dates):,} numeric"
     if text:
         features += f", {len(text):,} text ({listing(text, 3)})"
+    if dates:
+        features += f", {count(len(dates), 'date')} ({listing(dates, 3)})"
     if missing := int(np.count_nonzero(np.isnan(data.values))):
         features += f"; {count(missing, 'missing cell')}"
     lines.append(f"{features}.")

@@ -22,9 +22,13 @@ _DATE = re.compile(
 )
 
 
+def is_date(text: str) -> bool:
+    """Whether a cell looks like a calendar date, with or without a time."""
+    return bool(_DATE.match(text))
+
+
 def are_dates(levels: Sequence[str]) -> bool:
-    """Whether these texts are calendar dates, with or without a time."""
-    return all(map(_DATE.match, levels))
+    return all(map(is_date, levels))
 
 
 def time_ranks(column: pd.Series, decimal: str | None = ".") -> np.ndarray:
@@ -60,6 +64,11 @@ def time_ranks(column: pd.Series, decimal: str | None = ".") -> np.ndarray:
 
 def read_times(texts: Sequence[str]) -> list[np.ndarray]:
     """Seconds or NaN: one reading, or two where the day or the month may come first."""
+    return [parse_times(texts, order) for order in orders_of_day_and_month(texts)]
+
+
+def orders_of_day_and_month(texts: Sequence[str]) -> list[bool | None]:
+    """The values of `day_first` that these texts allow."""
     dates = [match for text in texts if (match := _YEAR_LAST.fullmatch(text))]
     if not any(len(date[4]) == 4 or date[2] != "." or date[5] for date in dates) and any(
         int(date[1]) == 0 or not 0 < int(date[3]) <= 12 for date in dates
@@ -67,11 +76,10 @@ def read_times(texts: Sequence[str]) -> list[np.ndarray]:
         dates = []  # 18.00.00 is a time
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates)
     month_first = any(int(date[3]) > 12 for date in dates)
-    orders = [None] if not dates else [day_first] if day_first or month_first else [True, False]
-    return [_parse(texts, order) for order in orders]
+    return [None] if not dates else [day_first] if day_first or month_first else [True, False]
 
 
-def _parse(texts: Sequence[str], day_first: bool | None) -> np.ndarray:
+def parse_times(texts: Sequence[str], day_first: bool | None) -> np.ndarray:
     """Seconds, or NaN. `day_first` is None where no date ends in its year."""
 
     def standard(text: str) -> str | None:

@@ -26,7 +26,7 @@ class Suspect:
 
     name: str
     at: int | None
-    """Its position among the features. None for a column that is set aside."""
+    """Its position among the features. None for a column that is set aside, or a date."""
     cells: Column
     named: bool
     """Whether its name is that of an id."""
@@ -70,7 +70,8 @@ def _repeating_columns(table: Dataset) -> Iterator[tuple[str, int | None, Column
         if name in table.sequences or not (cells > np.floor(cells)).any():
             yield name, None, cells
     for at in _whole_columns(table.values).tolist():
-        yield table.names[at], at, table.values[at]
+        if table.names[at] not in table.dates:
+            yield table.names[at], at, table.values[at]
 
 
 def _whole_columns(values: Float[np.ndarray, "columns rows"]) -> np.ndarray:
@@ -148,7 +149,7 @@ def units_by(suspect: Suspect, points: Points) -> Units:
 
 
 def counters_in(table: Dataset) -> list[int]:
-    """The features that rise down the file as sample numbers do, with at most a few restarts.
+    """The numbers that rise down the file as sample numbers do, with at most a few restarts.
 
     A table may be sorted by a measurement too, but then its steps are far from even. They need not
     be even where each class fills one stretch of the file.
@@ -156,7 +157,8 @@ def counters_in(table: Dataset) -> list[int]:
     in_blocks = np.count_nonzero(np.diff(table.target)) < len(table.classes or ())
     head = np.diff(table.values[:, :64], axis=1)
     found = []
-    for at in np.flatnonzero((head > 0).mean(axis=1) > 0.9).tolist():
+    rising = np.flatnonzero((head > 0).mean(axis=1) > 0.9)
+    for at in np.setdiff1d(rising, table.date_columns).tolist():
         steps = np.diff(table.values[at][~np.isnan(table.values[at])])
         rises = table.levels[at] is None and not (steps % 1).any() and (steps > 0).mean() > 0.95
         if rises and (in_blocks or np.quantile(steps, 0.25) >= 0.2 * np.quantile(steps, 0.9)):

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxga import arrays
-from jaxga.resampling.dependence import columns, copies, stretches
+from jaxga.resampling.dependence import columns, copies, dates, stretches
 from jaxga.resampling.dependence.columns import MANY_LEVELS, Suspect
 from jaxga.resampling.dependence.points import ALL_PAIRS, Points, points_of, sampled_columns
-from jaxga.resampling.dependence.quick import FOLDS, QuickModel, Trial, answers_of
+from jaxga.resampling.dependence.quick import FOLDS, Answers, QuickModel, Trial, answers_of
 from jaxga.resampling.dependence.units import Units, can_split, codes_of, merged
 from jaxga.resampling.splits import units_by_class
 from jaxga.tables.dataset import CLUSTERS, Dataset
@@ -64,10 +64,12 @@ class Diagnosis:
     copies: int = 0
     """How many rows repeat an earlier one exactly."""
     counters: list[int] = field(default_factory=list)
+    dates: list[int] = field(default_factory=list)
+    """The date features that only put the rows in order."""
     ids: list[Suspect] = field(default_factory=list)
     """The columns whose levels are among the units."""
     no_features: list[int] = field(default_factory=list)
-    """The counters, and the ids that measure nothing."""
+    """The counters, those dates, and the ids that measure nothing."""
     doubtful: list[str] = field(default_factory=list)
     """Columns that may be ids, or very good features."""
     near_copies: int = 0
@@ -90,11 +92,14 @@ def diagnose(table: Dataset, keep: Collection[str], *, splits: bool) -> Diagnosi
     found = Diagnosis(given)
     counters = columns.counters_in(table)
     examined = table.order is None and table.rows >= FEWEST_ROWS
-    if examined and 0 < len(counters) < len(table.names):
-        follows = stretches.autocorrelation(answers_of(table)) * table.rows**0.5 > CLEAR
-        found.counters = [at for at in counters if follows and table.names[at] not in keep]
+    counting = sorted([*counters, *dates.counting_dates(table)])
+    if examined and 0 < len(counting) < len(table.names) and _follows(answers_of(table)):
+        found.counters = [at for at in counting if table.names[at] not in keep]
         found.no_features += found.counters
+    _leave_out_dates(table, found, dates.ordering_dates(table), keep)
     features = np.setdiff1d(np.arange(len(table.names)), counters)
+    if len(undated := np.setdiff1d(features, table.date_columns)):
+        features = undated  # Repeats that were measured on different days are still repeats.
     same = copies.exact_copies(table.values, features) if len(features) else None
     units = given if same is None else merged(given, same)
     if units.max() < given.max() and can_split(table, units):
@@ -107,8 +112,24 @@ def diagnose(table: Dataset, keep: Collection[str], *, splits: bool) -> Diagnosi
         search.levels(keep)
         if splits:
             search.near_copies()
-            search.orders()
+            search.orders(keep)
     return found
+
+
+def _follows(answers: Answers) -> bool:
+    """Whether each of these rows is clearly like the one before it."""
+    return stretches.autocorrelation(answers) * len(answers) ** 0.5 > CLEAR
+
+
+def _leave_out_dates(
+    table: Dataset, found: Diagnosis, some: list[int], keep: Collection[str]
+) -> None:
+    """All but those that the user keeps, and never the last feature."""
+    for at in some:
+        last = len(found.no_features) + 1 == len(table.names)
+        if not (last or at in found.no_features or table.names[at] in keep):
+            found.dates.append(at)
+            found.no_features.append(at)
 
 
 class _Search:
@@ -208,7 +229,7 @@ class _Search:
         else:
             found.others.append(Grouping(CLUSTERS, units, fall))
 
-    def orders(self) -> None:
+    def orders(self, keep: Collection[str]) -> None:
         table, found = self.table, self.found
         for name, order in stretches.orders_of(table):
             units = stretches.stretches_of(table, self.points, order, found.units)
@@ -225,7 +246,13 @@ class _Search:
                 misleads = self.trial.score > MATTERS
             # Classes in blocks cannot wander, so chance mimics a lasting signal less often there.
             needed = CLEAR - 1 if by_class else CLEAR
-            if misleads and stretches.lasting_signal(self.model, order) < needed:
+            along = [at for at in dates.dates_along(table, order) if at not in found.no_features]
+            # A model can follow any drift of the target by way of a date.
+            doubted = not self._calendar_explains(along, order, firsts) if along else misleads
+            fleeting = doubted and stretches.lasting_signal(self.model, self.points, order) < needed
+            if fleeting:
+                _leave_out_dates(table, found, along, keep)
+            if fleeting and misleads:
                 found.neighbours_in, found.lost = name, self.trial.score
                 if by_class or table.groups is not None or found.ids:
                     found.units = units
@@ -234,6 +261,15 @@ class _Search:
                 return
             if fall.matters(CLEAR - 1):
                 found.others.append(Grouping(name, units, fall, of_stretches=True))
+
+    def _calendar_explains(
+        self, along: list[int], order: stretches.Order, firsts: stretches.Order
+    ) -> bool:
+        """Whether these dates' trend and cycles are why neighbours are alike, or are a signal."""
+        calendar = dates.calendar_points(self.table, along)
+        if not _follows(dates.left_by(calendar[firsts], self.model.answers[firsts])):
+            return True
+        return stretches.lasting_signal(self.model, calendar, order) >= CLEAR
 
     def _wanders(self, firsts: stretches.Order) -> bool:
         """Whether each of these rows is all but the one before it, within its class too."""

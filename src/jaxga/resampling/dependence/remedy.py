@@ -142,6 +142,9 @@ def _findings(dataset: Dataset, found: Diagnosis) -> list[str]:
     if names := [dataset.names[at] for at in found.counters]:
         verb = "numbers the rows, so it is" if len(names) == 1 else "number the rows, so they are"
         lines.append(f"{listing(names)} {verb} no feature")
+    if names := [dataset.names[at] for at in found.dates]:
+        verb = "orders the rows, so it is" if len(names) == 1 else "order the rows, so they are"
+        lines.append(f"{listing(names)} only {verb} no feature")
     if found.copies:
         lines.append(
             f"{found.copies:,} rows are copies of others, and stay with them in every split"

@@ -67,7 +67,7 @@ def autocorrelation(series: Answers) -> float:
     return float(np.vdot(series[1:], series[:-1]) / max(np.vdot(series, series), 1e-12))
 
 
-def lasting_signal(model: QuickModel, order: Order) -> float:
+def lasting_signal(model: QuickModel, points: Points, order: Order) -> float:
     """In standard errors, how well a linear model foretells the target without neighbouring rows.
 
     It learns from one half of the order and is tested on the other, on the rows and on their steps.
@@ -78,7 +78,7 @@ def lasting_signal(model: QuickModel, order: Order) -> float:
         for label in np.unique(table.target[rows]):
             own = table.target[rows] == label
             half[own] = 2 * np.arange(own.sum()) // own.sum()
-    x, y = model.points[rows], model.answers[rows]
+    x, y = points[rows], model.answers[rows]
     slopes = ridge(x, y, half)
     # Both directions measure one correlation, so their errors add.
     total, error = np.sum([_agreement(x[half == k] @ slopes[k], y[half == k]) for k in (0, 1)], 0)
@@ -86,7 +86,7 @@ def lasting_signal(model: QuickModel, order: Order) -> float:
     on_rows = total / max(error if by_class else 2 * error, 1e-12)
     # Unrelated series that drift correlate by chance, but their steps from row to row do not.
     at = model.rng.permutation(len(order) - 1)[:_MOST_ROWS]
-    x, y = (each[order[at + 1]] - each[order[at]] for each in (model.points, model.answers))
+    x, y = (each[order[at + 1]] - each[order[at]] for each in (points, model.answers))
     half = 2 * at // len(order)
     products = ((x @ ridge(x, y, half))[half, np.arange(len(at))] * y).sum(axis=1)
     return float(max(on_rows, products.sum() / max(np.linalg.norm(products), 1e-12)))
