@@ -62,15 +62,8 @@ class Grid:
 
 def to_table(grid: Grid) -> Table:
     """The data of a grid, with numbers wherever a whole column spells them."""
-    columns = [_trimmed(c) if c.type == pa.string() else c for c in grid.columns]
+    columns, keep, filler = data_columns(grid)
     header = grid.header or [""] * len(columns)
-    keep, filler = _data_rows(columns, header, len(grid.lines))
-    if not keep.any():
-        raise JaxgaError("The table has no rows of data.")
-    if not keep.all():
-        size, mask = int(keep.sum()), pa.array(keep)
-        at_end = keep[:size].all()  # a slice copies nothing
-        columns = [column[:size] if at_end else column.filter(mask) for column in columns]
     kept = [at for at, c in enumerate(columns) if header[at] or c.null_count < len(c)]
     blank = "unnamed" if grid.header else "column"
     names = distinct(header[at] or f"{blank}{at + 1}" for at in kept)
@@ -102,6 +95,19 @@ def to_table(grid: Grid) -> Table:
         unnamed=0 if grid.header else len(columns),
         empty_lines=tuple(grid.lines[~keep & ~filler].tolist()),
     )
+
+
+def data_columns(grid: Grid) -> tuple[list[pa.ChunkedArray], np.ndarray, np.ndarray]:
+    """The trimmed cells of the rows of data; which rows those are; and which are filler."""
+    columns = [_trimmed(c) if c.type == pa.string() else c for c in grid.columns]
+    keep, filler = _data_rows(columns, grid.header or [""] * len(columns), len(grid.lines))
+    if not keep.any():
+        raise JaxgaError("The table has no rows of data.")
+    if not keep.all():
+        size, mask = int(keep.sum()), pa.array(keep)
+        at_end = keep[:size].all()  # a slice copies nothing
+        columns = [column[:size] if at_end else column.filter(mask) for column in columns]
+    return columns, keep, filler
 
 
 def skipped_note(lines: Sequence[int]) -> tuple[str, ...]:

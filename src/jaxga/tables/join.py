@@ -29,7 +29,7 @@ class Join:
         self.table, ids = table, _ids(table)
         if len(table.frame.columns) < 2:
             raise JaxgaError(
-                f"--join: {quote(source)} has one column. It needs ids, then the columns to add."
+                f"--join: {source!r} has one column. It needs ids, then the columns to add."
             )
         if _only_numbers_rows(table) and _only_numbers_rows(first):
             raise JaxgaError(
@@ -39,7 +39,8 @@ class Join:
         self.ids = ids.dropna()
         if repeated := _repeated(self.ids):
             raise JaxgaError(
-                f"--join: {quote(source)} repeats {_some(repeated)}. Keep one row for each."
+                f"--join: the first column of {source!r} repeats {_some(repeated)}. It needs one"
+                " row for each id."
             )
         self._used = np.zeros(len(self.ids), bool)
 

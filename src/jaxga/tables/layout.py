@@ -99,7 +99,8 @@ class _Sample:
         for position, row in enumerate(self.rows):
             lead = next((cell for cell in row if cell), "")
             short = self.filled[position] <= max(self.usual / 2, self.usual > 1)
-            if not (short and is_word(lead)) and not self._is_comment(position):
+            over_ids = len(row) == 2 and not row[0]  # as pandas and R save one column
+            if not (short and is_word(lead) and not over_ids) and not self._is_comment(position):
                 return position
         return 0
 

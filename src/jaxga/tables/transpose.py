@@ -5,8 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from jaxga import limits
-from jaxga.errors import JaxgaError
-from jaxga.tables.grid import Grid, Table
+from jaxga.tables.grid import Grid, Table, data_columns, skipped_note
 from jaxga.tables.layout import SAMPLE_ROWS, find_layout
 
 _NOTE = "Transposed the table, so a row's number is that of its column in the file."
@@ -15,12 +14,11 @@ _NOTE = "Transposed the table, so a row's number is that of its column in the fi
 def transposed(grid: Grid, header: bool | None) -> Grid:
     """`grid` holds text, under its top row. `header` says whether its first column holds names."""
     assert grid.header is not None
-    if not len(grid.lines):
-        raise JaxgaError("The table has one row, so transposed it would have one column.")
-    height, width = len(grid.columns), len(grid.lines) + 1
+    sideways, keep, filler = data_columns(grid)
+    height, width = len(sideways), int(keep.sum()) + 1
     limits.check_table_size(height - 1, width)
     pieces = []
-    for top, column in zip(grid.header, grid.columns, strict=True):
+    for top, column in zip(grid.header, sideways, strict=True):
         pieces += [pa.array([top], pa.string()), *column.chunks]
     cells = pa.concat_arrays(pieces).fill_null("")
     lines = np.arange(1, height + 1)
@@ -28,7 +26,7 @@ def transposed(grid: Grid, header: bool | None) -> Grid:
     layout = find_layout(sample, lines.tolist(), header)
     starts = np.arange(layout.start, height) * width
     columns = [pa.chunked_array([cells.take(starts + at)]) for at in range(width)]
-    notes = (*grid.notes, _NOTE, *layout.notes)
+    notes = (*grid.notes, *skipped_note(grid.lines[filler].tolist()), _NOTE, *layout.notes)
     return Grid(columns, layout.header, lines[layout.start :], notes, grid.decimal)
 
 

@@ -6,7 +6,7 @@ from jaxga.resampling.dependence.points import Points
 from jaxga.resampling.dependence.quick import Answers
 from jaxga.resampling.dependence.stretches import Order, sorted_by_class
 from jaxga.resampling.dependence.units import codes_of
-from jaxga.resampling.encoding import fit_encoder
+from jaxga.resampling.encoding import WAVE, fit_encoder
 from jaxga.tables.dataset import Dataset
 
 _RUNS_ALONG = 0.9
@@ -39,13 +39,26 @@ def ordering_dates(table: Dataset) -> list[int]:
     return [at for at in table.date_columns if np.array_equal(codes_of(table.values[at]), ranks)]
 
 
-def calendar_points(table: Dataset, dates: list[int]) -> Points:
-    """The inputs that a model gets for these dates: the time, and its waves."""
+def calendar_points(table: Dataset, dates: list[int]) -> tuple[Points, Points]:
+    """All the inputs that a model gets for these dates, and their waves alone."""
     own, rows = table.only(np.array(dates)), np.arange(table.rows)
-    return fit_encoder(own, rows).transform(own.values, rows)[:-1].T
+    encoder = fit_encoder(own, rows)
+    inputs = encoder.transform(own.values, rows)[:-1].T
+    return inputs, inputs[:, encoder.level <= WAVE]
 
 
 def left_by(calendar: Points, answers: Answers) -> Answers:
     """The part of the target that is neither a straight trend nor a cycle."""
-    x, y = (each - each.mean(axis=0, dtype=float) for each in (calendar, answers))
+    x, y = _centred(calendar), _centred(answers)
     return y - x @ np.linalg.lstsq(x, y)[0]
+
+
+def recurring_share(waves: Points, answers: Answers) -> float:
+    """The share of the variance in one half of these rows that the other half's cycles foretell."""
+    x, y = ([*map(_centred, np.array_split(each, 2))] for each in (waves, answers))
+    errors = [y[1 - k] - x[1 - k] @ np.linalg.lstsq(x[k], y[k])[0] for k in (0, 1)]
+    return 1 - float((np.vstack(errors) ** 2).sum() / max((np.vstack(y) ** 2).sum(), 1e-12))
+
+
+def _centred(columns: np.ndarray) -> np.ndarray:
+    return columns - columns.mean(axis=0, dtype=float)

@@ -239,7 +239,7 @@ class _Search:
             firsts = order[np.sort(np.unique(found.units[order], return_index=True)[1])]
             if by_class and self._wanders(firsts):
                 found.confounded_in = name
-            fall = Fall.between(self.trial, self.model.trial(units))
+            fall = Fall.between(self.trial, after := self.model.trial(units))
             misleads = fall.matters(CLEAR - 1 if fall.share > MOSTLY else CLEAR)
             if not by_class and stretches.autocorrelation(self.model.answers[firsts]) > ALIKE:
                 # A drifting target lines up with any drifting column, even across stretches.
@@ -259,6 +259,8 @@ class _Search:
                 else:
                     found.forward = order
                 return
+            if along and doubted and not fleeting:  # The date tells a model each row's stretch.
+                fall = Fall.between(self.model.with_levels(self.trial, units), after)
             if fall.matters(CLEAR - 1):
                 found.others.append(Grouping(name, units, fall, of_stretches=True))
 
@@ -266,10 +268,13 @@ class _Search:
         self, along: list[int], order: stretches.Order, firsts: stretches.Order
     ) -> bool:
         """Whether these dates' trend and cycles are why neighbours are alike, or are a signal."""
-        calendar = dates.calendar_points(self.table, along)
-        if not _follows(dates.left_by(calendar[firsts], self.model.answers[firsts])):
-            return True
-        return stretches.lasting_signal(self.model, calendar, order) >= CLEAR
+        calendar, waves = dates.calendar_points(self.table, along)
+        answers = self.model.answers[firsts]
+        return (
+            not _follows(dates.left_by(calendar[firsts], answers))
+            or dates.recurring_share(waves[firsts], answers) > MOSTLY
+            or stretches.lasting_signal(self.model, calendar, order) >= CLEAR
+        )
 
     def _wanders(self, firsts: stretches.Order) -> bool:
         """Whether each of these rows is all but the one before it, within its class too."""
