@@ -16,6 +16,7 @@ from jaxga.tables.names import count, distinct, normalise
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _BLANK, _NOTHING = pa.scalar(""), pa.scalar(None, pa.string())
+_MARKERS = pa.array(sorted(cells.MISSING))
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,13 +129,17 @@ def _typed(text: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | pa.A
         return text
     for kind in (pa.int64(), pa.float64())[: 2 if decimal == "." else 1]:
         with suppress(pa.ArrowInvalid):
-            text[:20].cast(kind)  # fails sooner
-            return text.cast(kind)
+            _without_markers(text[:20]).cast(kind)  # fails sooner
+            return _without_markers(text).cast(kind)
     found = Cells.of(text.to_pandas())
     with suppress(JaxgaError):
         if None not in (numbers := found.parse(decimal)):
             return pa.array(found.spread(numbers))
     return text
+
+
+def _without_markers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MARKERS), _NOTHING, text)
 
 
 def _data_rows(
