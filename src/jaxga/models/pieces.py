@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.resampling.encoding import BENT, NUMERIC
+from jaxga.resampling.encoding import BENT, NUMERIC, TIME
 from jaxga.resampling.folds import Fold
 
 PIECES = 4
@@ -38,7 +38,7 @@ class Pieces(NamedTuple):
 def cut_into_pieces(fold: Fold, inputs: Int[np.ndarray, " inputs"]) -> Pieces:
     """At the quartiles of the fold's training rows. Their sources are places in `inputs`."""
     encoder = fold.view.encoder
-    number = np.isin(encoder.level[inputs], (NUMERIC, BENT))
+    number = np.isin(encoder.level[inputs], (NUMERIC, BENT, TIME))
     # A long-tailed column may come twice. Its pieces are those of the first, the bent one.
     again = number & np.roll(number, 1) & (np.diff(encoder.column[inputs], prepend=-1) == 0)
     rising = np.sort(fold.view.x[inputs].take(fold.train.at, axis=1), axis=1)

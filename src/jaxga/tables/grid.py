@@ -16,6 +16,7 @@ from jaxga.tables.names import count, distinct, normalise
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _BLANK, _NOTHING = pa.scalar(""), pa.scalar(None, pa.string())
+_MARKERS = pa.array(sorted(cells.MISSING))
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,15 +63,8 @@ class Grid:
 
 def to_table(grid: Grid) -> Table:
     """The data of a grid, with numbers wherever a whole column spells them."""
-    columns = [_trimmed(c) if c.type == pa.string() else c for c in grid.columns]
+    columns, keep, filler = data_columns(grid)
     header = grid.header or [""] * len(columns)
-    keep, filler = _data_rows(columns, header, len(grid.lines))
-    if not keep.any():
-        raise JaxgaError("The table has no rows of data.")
-    if not keep.all():
-        size, mask = int(keep.sum()), pa.array(keep)
-        at_end = keep[:size].all()  # a slice copies nothing
-        columns = [column[:size] if at_end else column.filter(mask) for column in columns]
     kept = [at for at, c in enumerate(columns) if header[at] or c.null_count < len(c)]
     blank = "unnamed" if grid.header else "column"
     names = distinct(header[at] or f"{blank}{at + 1}" for at in kept)
@@ -104,6 +98,19 @@ def to_table(grid: Grid) -> Table:
     )
 
 
+def data_columns(grid: Grid) -> tuple[list[pa.ChunkedArray], np.ndarray, np.ndarray]:
+    """The trimmed cells of the rows of data; which rows those are; and which are filler."""
+    columns = [_trimmed(c) if c.type == pa.string() else c for c in grid.columns]
+    keep, filler = _data_rows(columns, grid.header or [""] * len(columns), len(grid.lines))
+    if not keep.any():
+        raise JaxgaError("The table has no rows of data.")
+    if not keep.all():
+        size, mask = int(keep.sum()), pa.array(keep)
+        at_end = keep[:size].all()  # a slice copies nothing
+        columns = [column[:size] if at_end else column.filter(mask) for column in columns]
+    return columns, keep, filler
+
+
 def skipped_note(lines: Sequence[int]) -> tuple[str, ...]:
     """The note for rows inside a table that hold no data."""
     shown = ", ".join(map(str, lines[:5])) + (", …" if len(lines) > 5 else "")
@@ -122,13 +129,17 @@ def _typed(text: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | pa.A
         return text
     for kind in (pa.int64(), pa.float64())[: 2 if decimal == "." else 1]:
         with suppress(pa.ArrowInvalid):
-            text[:20].cast(kind)  # fails sooner
-            return text.cast(kind)
+            _without_markers(text[:20]).cast(kind)  # fails sooner
+            return _without_markers(text).cast(kind)
     found = Cells.of(text.to_pandas())
     with suppress(JaxgaError):
         if None not in (numbers := found.parse(decimal)):
             return pa.array(found.spread(numbers))
     return text
+
+
+def _without_markers(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.if_else(pc.is_in(pc.ascii_lower(text), _MARKERS), _NOTHING, text)
 
 
 def _data_rows(
