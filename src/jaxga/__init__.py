@@ -20,6 +20,7 @@ _HOMES = {
     "magnitude_measure": "ranking.magnitude",
     "synthetic_table": "tables.synthetic",
     "JaxgaError": "errors",
+    "UnusualRowsWarning": "errors",
 }
 __all__ = list(_HOMES)
 

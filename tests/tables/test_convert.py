@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from jaxga.errors import JaxgaError
-from jaxga.tables.convert import recode, to_dataset
+from jaxga.tables import convert
+from jaxga.tables.convert import to_dataset
 from jaxga.tables.read import read_table
 from jaxga.tables.roles import assign_roles
+from jaxga.tables.schema import columns_of
 
 X = np.arange(24.0).reshape(12, 2)
 Y = np.arange(12) % 2
@@ -22,6 +24,10 @@ MIXED = {
     "kind": ["y", "x", "x"] * 4,
     "flat": [0.5] * 12,
 }
+
+
+def recode(X, data):
+    return convert.recode(X, data.names, columns_of(data))
 
 
 def test_array():

@@ -7,15 +7,21 @@ import pandas as pd
 import pytest
 
 from jaxga.errors import JaxgaError
-from jaxga.tables.convert import recode, to_dataset
+from jaxga.tables import convert
+from jaxga.tables.convert import to_dataset
 from jaxga.tables.read import Table, parse_table
 from jaxga.tables.roles import assign_roles
+from jaxga.tables.schema import columns_of
 from jaxga.tables.sentinels import find_sentinels
 
 ROWS = 60
 NUMBERS = np.random.default_rng(0).normal(15, 5, (ROWS, 3)).round(3)
 LABEL = np.random.default_rng(1).choice(["yes", "no"], ROWS)
 DAYS = pd.Series(pd.Timestamp("2023-01-01") + pd.to_timedelta(np.arange(ROWS) * 7 % 300, "D"))
+
+
+def recode(X, data):
+    return convert.recode(X, data.names, columns_of(data))
 
 
 def read(text):

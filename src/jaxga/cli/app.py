@@ -10,10 +10,10 @@ from dataclasses import replace
 import typer
 
 from jaxga.cli.options import (
-    FileOptions,
     Folder,
     NewTable,
     OwnSplitOptions,
+    PredictOptions,
     RunOptions,
     Table,
     TableOptions,
@@ -82,7 +82,7 @@ def evolve(
 
 @app.command()
 @with_options
-def predict(folder: Folder, table: NewTable, reading: FileOptions) -> None:
+def predict(folder: Folder, table: NewTable, reading: PredictOptions) -> None:
     """Apply a saved model to new rows, and print its predictions as CSV."""
     from jaxga.cli.predict import predict_table
 

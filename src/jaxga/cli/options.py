@@ -47,6 +47,13 @@ class FileOptions:
 
 
 @dataclass(kw_only=True)
+class PredictOptions(FileOptions):
+    trust: list[str] | None = option(
+        "--trust", list, "A type in your own saved estimator that may run code. Repeatable."
+    )
+
+
+@dataclass(kw_only=True)
 class TableOptions(FileOptions, RoleOptions):
     pass
 
@@ -132,7 +139,9 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
 def _annotation(spec: Spec) -> Any:
     kind = {tuple: str, list: list[str]}.get(spec.kind, spec.kind)
     metavar = "|".join(spec.choices) or {tuple: "N,N", list: "A,B"}.get(spec.kind)
-    metavar = {"--missing": "TEXT", "--join": "TABLE"}.get(str(spec.flag), metavar)
+    metavar = {"--missing": "TEXT", "--join": "TABLE", "--trust": "TYPE"}.get(
+        str(spec.flag), metavar
+    )
     return Annotated[
         kind | None, typer.Option(spec.flag, help=spec.help, metavar=metavar, show_default=False)
     ]

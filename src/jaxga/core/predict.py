@@ -11,13 +11,14 @@ from jaxga.errors import JaxgaError
 from jaxga.resampling.folds import Labels, Side
 from jaxga.scoring.lookup import find_metric
 from jaxga.scoring.pooling import scorable
-from jaxga.tables.coding import code_columns
 from jaxga.tables.columns import Cells
 from jaxga.tables.grid import Table
 from jaxga.tables.guess import names_a_row
 from jaxga.tables.names import level, listing, normalise
-from jaxga.tables.overrides import ANY_WORD, with_missing, without_words
+from jaxga.tables.notation import NumberReader, spelt_out_columns
+from jaxga.tables.overrides import with_missing_again
 from jaxga.tables.rows import named_alike, renamed, with_levels_spelt
+from jaxga.tables.schema import NewRows
 
 
 @dataclass(frozen=True)
@@ -35,52 +36,43 @@ class Prediction:
 
     predictor: Predictor
     missing: Sequence[str] = ()
-    """The cells that the user says are missing."""
-    rows: int = 0
-    unseen: dict[str, int] = field(default_factory=dict)
-    """For each text column, how many cells held a level that the training rows did not."""
+    """The cells that the user says are missing, besides those of the training run."""
+    decimal: str | None = None
+    """The mark that the user says the table has."""
     has_target: bool = False
     _scored: list[tuple[np.ndarray, np.ndarray]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        origin, classes = self.predictor.origin, self.predictor.like.classes
+        origin, classes = self.predictor.origin, self.predictor.classes
         positive = None if origin.positive is None or not classes else classes[origin.positive]
         self.metric = find_metric(origin.metric, classes, positive)
+        self.new_rows = NewRows(self.predictor.columns, self.decimal)
+        self._target_reader = origin.target_notation and NumberReader(
+            str(origin.target), origin.target_notation, given_mark=self.decimal
+        )
 
     def __call__(self, table: Table) -> Answers:
         predictor, origin, features = self.predictor, self.predictor.origin, self.predictor.features
-        levels, classes = (
-            [predictor.like.levels[c] for c in predictor.columns],
-            predictor.like.classes,
-        )
         targets = [origin.target] if origin.target else []
         table = self._numbered(table) if table.unnamed else table
         ids = table.written(self._ids(table))
         table = named_alike(table, [*features, *targets], features, "The model needs more columns")
-        known = {name: own for name, own in zip(features, levels, strict=True) if own}
-        dates = {features[at]: None for at in predictor.encoder.date_columns}
-        table = with_missing(table, self.missing)
-        if ANY_WORD in self.missing:
-            table = without_words(table, {*features} - {*known, *dates})
-        if classes and origin.target in table.frame:
-            known[str(origin.target)] = tuple(map(level, classes))
-        frame = with_levels_spelt(table, known)
-        positions = frame.columns.get_indexer(features)
-        values = code_columns(frame, positions, levels, table.decimal, dates)[0]
-        for name in [] if predictor.given else [name for name in features if name in known]:
-            if new := _new_levels(Cells.of(frame[name]), known[name]):
-                self.unseen[name] = self.unseen.get(name, 0) + new
-        inputs = frame[features] if predictor.given else predictor.encoded(values)
-        outputs = predictor.outputs(inputs, "all" if classes else "values")[0]
-        self.rows += len(frame)
-        if origin.target in frame:
-            self._keep(Cells.of(frame[origin.target]), outputs, table.decimal)
+        table = with_missing_again(table, [*origin.missing, *self.missing], self.new_rows.numeric)
+        values = self.new_rows(table)
+        if predictor.given:
+            levels = {column.name: column.levels for column in predictor.columns if column.levels}
+            inputs = with_levels_spelt(table, levels)[features]
+        else:
+            inputs = predictor.encoded(values)
+        outputs = predictor.outputs(inputs, "all" if predictor.classes else "values")[0]
+        if origin.target in table.frame:
+            self._keep(table, str(origin.target), outputs)
         return Answers(ids, outputs)
 
     def require_levels(self, names: Sequence[str]) -> None:
         """The model knows which columns hold levels. The user may only say the same again."""
-        like, named = self.predictor.like, set(map(normalise, names))
-        numeric = [like.names[at] for at in self.predictor.columns if like.levels[at] is None]
+        named = set(map(normalise, names))
+        numeric = [column.name for column in self.predictor.columns if column.levels is None]
         if wrong := [name for name in numeric if normalise(name) in named]:
             raise JaxgaError(
                 f"--categorical: the model was trained without levels in {listing(wrong)}. Leave"
@@ -90,7 +82,7 @@ class Prediction:
     def score(self) -> tuple[float, int]:
         """On the rows with a target that the model knows, and how many those are."""
         truth, outputs = (np.concatenate(part, axis=-1) for part in zip(*self._scored, strict=True))
-        classes = self.predictor.like.classes
+        classes = self.predictor.classes
         side = Side(
             np.arange(len(truth)), truth.astype(int if classes else float), np.ones(len(truth))
         )
@@ -115,9 +107,9 @@ class Prediction:
         return renamed(table, dict(zip(names, own, strict=True)))
 
     def _ids(self, table: Table) -> list[str]:
-        origin, like = self.predictor.origin, self.predictor.like
+        origin, trained_on = self.predictor.origin, self.predictor.names
         known, others = (
-            {*map(normalise, names)} for names in (origin.ids, (*like.names, origin.target))
+            {*map(normalise, names)} for names in (origin.ids, (*trained_on, origin.target))
         )
         return [
             name
@@ -125,9 +117,10 @@ class Prediction:
             if normalise(name) in known or (names_a_row(name) and normalise(name) not in others)
         ]
 
-    def _keep(self, target: Cells, outputs: np.ndarray, decimal: str | None) -> None:
+    def _keep(self, table: Table, name: str, outputs: np.ndarray) -> None:
         self.has_target = True
-        if classes := self.predictor.like.classes:
+        if classes := self.predictor.classes:
+            target = Cells.of(with_levels_spelt(table, {name: [*map(level, classes)]})[name])
             truth = replace(target, literal=False).positions(classes)
             outputs = (
                 outputs[: len(classes)]
@@ -135,11 +128,10 @@ class Prediction:
                 else outputs[-len(classes) :]
             )
         else:
-            truth = target.spread(target.parse(decimal))
+            reader, column = self._target_reader, table.frame[name]
+            if reader and reader.is_needed(spelt_out_columns(table)):
+                column = reader(table)
+            target = Cells.of(column)
+            truth = target.spread(target.parse(table.decimal))
         known = np.isfinite(truth)
         self._scored.append((truth[known], outputs[:, known]))
-
-
-def _new_levels(cells: Cells, known: Sequence[str]) -> int:
-    filled = ~np.isnan(cells.positions(cells.labels()))
-    return int((filled & np.isnan(cells.positions(known))).sum())

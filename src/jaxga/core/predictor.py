@@ -6,15 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from jaxga.errors import JaxgaError
 from jaxga.models.ensemble import Fitted
 from jaxga.resampling.encoding import Encoder
 from jaxga.scoring.formulas import log_probabilities
 from jaxga.scoring.metrics import Outputs
+from jaxga.tables.cells import Notation
 from jaxga.tables.convert import positions_in, recode
-from jaxga.tables.dataset import Dataset, cells_of
+from jaxga.tables.dataset import cells_of
+from jaxga.tables.schema import Column
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,19 @@ class Origin:
     """The columns that named a row, its group or its time."""
     unnamed: int = 0
     """If the table had no header, how many columns it had."""
+    missing: Sequence[str] = ()
+    """The cells that the user said are missing."""
+    target_notation: Notation | None = None
+    """Of a regression target that was read from a file."""
 
 
 @dataclass(frozen=True)
 class Predictor:
-    like: Dataset
-    """The training table's names, levels and classes, without its rows."""
-    columns: Int[np.ndarray, " chosen"]
+    names: tuple[str, ...]
+    """Of all the training table's columns."""
+    columns: tuple[Column, ...]
+    """Those that the model needs."""
+    classes: tuple[object, ...] | None
     encoder: Encoder
     model: Fitted
     given: bool = False
@@ -46,22 +54,22 @@ class Predictor:
     @property
     def features(self) -> list[str]:
         """The columns that the model needs."""
-        return [self.like.names[column] for column in self.columns]
+        return [column.name for column in self.columns]
 
     @property
     def classes_(self) -> np.ndarray:
-        if self.like.classes is None:
+        if self.classes is None:
             raise AttributeError("A regression has no classes_.")
-        return np.array(self.like.classes)
+        return np.array(self.classes)
 
     def predict(self, X: Any) -> np.ndarray:
         """`X` is a frame with the `features`, in any order, or an array of all the columns."""
         outputs = self._outputs(X, "labels")[0]
-        return outputs[0] if self.like.classes is None else self.classes_[outputs.argmax(axis=0)]
+        return outputs[0] if self.classes is None else self.classes_[outputs.argmax(axis=0)]
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "rows classes"]:
-        if self.like.classes is None or not self.gives_probabilities:
-            kind = "A regression" if self.like.classes is None else "This model"
+        if self.classes is None or not self.gives_probabilities:
+            kind = "A regression" if self.classes is None else "This model"
             raise JaxgaError(f"{kind} has no probabilities.")
         return np.exp(log_probabilities(self._outputs(X, "probabilities"))[0].T)
 
@@ -79,14 +87,10 @@ class Predictor:
             raise JaxgaError(f"The estimator cannot take these rows: {cause}") from error
 
     def _outputs(self, X: Any, needs: str) -> Outputs:
-        columns = self.columns.tolist()
         if not self.given:
-            return self.outputs(self.encoded(recode(X, self.like, columns)), needs)
-        chosen = cells_of(X, np.array(positions_in(X, self.like, columns)), axis=1)
+            values = recode(X, self.names, self.columns, self.origin.missing)
+            return self.outputs(self.encoded(values), needs)
+        chosen = cells_of(X, np.array(positions_in(X, self.names, self.features)), axis=1)
         if isinstance(chosen, pd.DataFrame) and all(isinstance(name, str) for name in chosen):
             chosen = chosen.set_axis(self.features, axis=1)
         return self.outputs(chosen, needs)
-
-
-def rowless(names: Sequence[str], levels: Sequence[Any], classes: Any) -> Dataset:
-    return Dataset(np.empty((len(names), 0)), tuple(names), tuple(levels), np.empty(0), classes)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxga.core.predictor import Origin, Predictor, rowless
+from jaxga.core.predictor import Origin, Predictor
 from jaxga.core.setup import Run
 from jaxga.models.ensemble import Ensemble
 from jaxga.models.linear import FittedLinear
@@ -14,6 +14,7 @@ from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Split
 from jaxga.scoring.candidates import Blend, member_seed
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.schema import columns_of
 
 
 def refit(
@@ -39,12 +40,10 @@ def refit(
     encoder = fold.view.encoder
     if all(isinstance(each, FittedLinear) and np.isinf(each.bounds).all() for each in members):
         encoder = replace(encoder, fences=Pieces.uncut(encoder.column).bounds)  # A line goes on.
-    used = np.isin(like.names, names)
-    # The levels of other columns are the user's data too, and the model has no need of them.
-    levels = [own if is_used else None for own, is_used in zip(like.levels, used, strict=True)]
     return Predictor(
-        rowless(like.names, levels, like.classes),
-        np.flatnonzero(used),
+        like.names,
+        tuple(columns_of(chosen)),
+        like.classes,
         encoder,
         fitted,
         dataset.source is not None,

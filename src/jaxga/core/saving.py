@@ -4,7 +4,7 @@ import json
 import zipfile
 import zlib
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from jaxga.core import MODEL
-from jaxga.core.predictor import Origin, Predictor, rowless
+from jaxga.core.predictor import Origin, Predictor
 from jaxga.core.stored_estimators import Unsavable, dumped, loaded
 from jaxga.core.zipped import CHECKSUM, checksum_of, from_npy, read_archive, to_npy, write_archive
 from jaxga.errors import JaxgaError
@@ -23,6 +23,8 @@ from jaxga.models.fitted_trees import FittedTrees
 from jaxga.models.linear import FittedLinear
 from jaxga.models.network.fitted import FittedNetwork
 from jaxga.resampling.encoding import Encoder
+from jaxga.tables.cells import Notation
+from jaxga.tables.schema import Column
 
 FORMAT_VERSION = 2
 _KINDS = {
@@ -45,14 +47,13 @@ Files = dict[str, bytes]
 
 
 def save(predictor: Predictor, path: Path) -> None:
-    like, files = predictor.like, Files()
+    files, classes = Files(), predictor.classes
     about: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "versions": {name: version(name) for name in ("jaxga-select", "scikit-learn")},
-        "names": like.names,
-        "columns": predictor.columns.tolist(),
-        "levels": [like.levels[column] for column in predictor.columns],
-        "classes": like.classes and np.array(like.classes, object).tolist(),
+        "names": predictor.names,
+        "columns": [asdict(column) for column in predictor.columns],
+        "classes": classes and np.array(classes, object).tolist(),
         "given": predictor.given,
         "gives_probabilities": predictor.gives_probabilities,
         "origin": asdict(predictor.origin),
@@ -93,27 +94,36 @@ def load(folder: str | PathLike, trusted: Sequence[str] = ()) -> Predictor:
 
 
 def _predictor(about: dict[str, Any], files: Files, trusted: Sequence[str]) -> Predictor:
-    classes = about["classes"] and tuple(about["classes"])
+    classes, origin = about["classes"] and tuple(about["classes"]), about["origin"]
     model = _unpacked(about["model"], files) or loaded(
         files[_ESTIMATOR], classes, trusted, about["versions"]["scikit-learn"]
     )
-    levels = {
-        c: own and tuple(own) for c, own in zip(about["columns"], about["levels"], strict=True)
-    }
     predictor = Predictor(
-        rowless(about["names"], [*map(levels.get, range(len(about["names"])))], classes),
-        np.array(about["columns"]),
+        tuple(about["names"]),
+        tuple(map(_column, about["columns"])),
+        classes,
         _unpacked(about["encoder"], files),
         model,
         about["given"],
         about["gives_probabilities"],
-        Origin(**about["origin"]),
+        Origin(**origin | {"target_notation": _notation(origin.get("target_notation"))}),
     )
     if about["model"]:  # Arrays that do not fit together fail here, and not on the user's rows.
         empty_row = np.full((len(predictor.features), 1), np.nan)
         if predictor.outputs(predictor.encoded(empty_row), "labels").size != len(classes or [0]):
             raise ValueError("its outputs do not match its classes")
     return predictor
+
+
+def _column(parts: dict[str, Any]) -> Column:
+    tuples: dict[str, Any] = {
+        key: tuple(value) for key, value in parts.items() if isinstance(value, list)
+    }
+    return replace(Column(**parts | tuples), notation=_notation(parts.get("notation")))
+
+
+def _notation(parts: dict[str, str] | None) -> Notation | None:
+    return Notation(**parts) if parts else None
 
 
 def _packed(value: Any, name: str, files: Files) -> Any:
@@ -152,7 +162,9 @@ def _parts_of_format_1(about: dict[str, Any], files: Files) -> dict[str, Any]:
         key: name if key != "factor" or name in files else None for key, name in arrays.items()
     }
     network = about.get("network")
+    columns = zip(about["columns"], about["levels"], strict=True)
     return {
+        "columns": [{"name": about["names"][at], "levels": levels} for at, levels in columns],
         "encoder": {"kind": "encoder", **encoder},
         "model": network and {"kind": "network", "parameters": "parameters.npy", **network},
     }

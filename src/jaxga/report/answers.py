@@ -21,7 +21,7 @@ def held_out_frame(found: Predictions) -> pd.DataFrame:
 
 
 def new_frame(answers: Answers, predictor: Predictor) -> pd.DataFrame:
-    classes, outputs, shares = predictor.like.classes, answers.outputs, None
+    classes, outputs, shares = predictor.classes, answers.outputs, None
     said = outputs[: len(classes)].argmax(axis=0) if classes else outputs[0]
     if classes and predictor.gives_probabilities:
         shares = np.exp(log_probabilities(outputs[-len(classes) :]))

@@ -19,6 +19,7 @@ from jaxga.report.folder import RESULT
 from jaxga.report.methods import methods
 from jaxga.report.page import render
 from jaxga.report.spreadsheet import write_csv
+from jaxga.tables.cells import Notation
 from jaxga.tables.roles import Roles
 
 
@@ -37,18 +38,23 @@ def write_files(folder: Path, result: Result, roles: Roles | None, table: str) -
         (folder / "methods.txt").write_text(methods(result) + "\n", encoding="utf-8")
         if result.predictor:
             try:
-                save(_with_roles(result.predictor, result, roles), folder / MODEL)
+                save(with_roles(result.predictor, result, roles), folder / MODEL)
             except Unsavable as error:
                 (folder / MODEL).unlink(missing_ok=True)
                 logging.getLogger("jaxga").warning("The report has no %s. %s", MODEL, error)
 
 
-def _with_roles(predictor: Predictor, result: Evolution, roles: Roles | None) -> Predictor:
+def with_roles(predictor: Predictor, result: Evolution, roles: Roles | None) -> Predictor:
     if roles is None:
         return predictor
     # What a look at the rows set aside were ids too.
     ids = [*roles.ids, *sorted({*roles.dataset.names} - {*result.features})]
-    origin = replace(predictor.origin, target=roles.target, ids=ids, unnamed=roles.unnamed)
+    origin = replace(
+        predictor.origin, target=roles.target, ids=ids, unnamed=roles.unnamed, missing=roles.missing
+    )
+    if predictor.classes is None:
+        notation = roles.dataset.notations.get(roles.target, Notation())
+        origin = replace(origin, target_notation=notation)
     return replace(predictor, origin=origin)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -52,7 +53,10 @@ class Selector(SelectorMixin, BaseEstimator):
         return replace(to_dataset(X, y, task=task, **rows), source=X)
 
     def transform(self, X: Any) -> Any:
-        """The selected columns of X."""
+        """The selected columns of X. A frame with categories stays one, as no array keeps those."""
+        if isinstance(X, pd.DataFrame) and "category" in map(str, X.dtypes):
+            chosen = self.get_support(indices=True)
+            return self._validated(X, reset=False).iloc[:, chosen]
         try:
             return super().transform(X)
         except np.exceptions.DTypePromotionError:  # Dates beside numbers fit no one array.

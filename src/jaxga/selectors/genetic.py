@@ -111,7 +111,7 @@ class GeneticSelector(SearchOptions, Selector):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R2 for regression, as for any scikit-learn model."""
         predicted = self.predict(X)
-        metric = r2_score if self.predictor_.like.classes is None else accuracy_score
+        metric = r2_score if self.predictor_.classes is None else accuracy_score
         return metric(y, predicted, sample_weight=sample_weight)
 
     def save(self, folder: str | PathLike) -> None:
@@ -160,7 +160,7 @@ class GeneticSelector(SearchOptions, Selector):
         tags = super().__sklearn_tags__()
         task = self._task
         if hasattr(self, "predictor_"):
-            task = "regression" if self.predictor_.like.classes is None else "classification"
+            task = "regression" if self.predictor_.classes is None else "classification"
         if self.refit and task == "classification":
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         elif self.refit and task == "regression":

@@ -14,7 +14,7 @@ from jaxga.models.population import Perceptron
 from jaxga.resampling.encoding import Encoder
 from jaxga.scoring.formulas import log_probabilities
 from jaxga.tables.convert import recode
-from jaxga.tables.dataset import Dataset
+from jaxga.tables.schema import Column
 
 _ROWS, _NETWORKS = 256, 64
 """At a time, which bounds the memory, and lets one program serve any number of rows."""
@@ -30,7 +30,8 @@ class Trained:
     outputs: Float[np.ndarray, "networks test_rows outputs"]
     """A logit for each class in sorted order, or the regression value."""
     _module: Any = field(repr=False)
-    _like: Dataset = field(repr=False)
+    _columns: list[Column] = field(repr=False)
+    _classes: tuple[object, ...] | None = field(repr=False)
     _encoder: Encoder = field(repr=False)
     _target_scale: tuple[float, float] = field(repr=False)
 
@@ -50,12 +51,12 @@ class Trained:
 
     def predict(self, X: Any) -> np.ndarray:
         """Each network's class, or regression value, for each row: (networks, rows)."""
-        outputs, classes = self._outputs_for(X), self._like.classes
+        outputs, classes = self._outputs_for(X), self._classes
         return outputs[:, 0] if classes is None else np.array(classes)[outputs.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "networks rows classes"]:
         """Each network's probability of each class, in sorted order."""
-        if self._like.classes is None:
+        if self._classes is None:
             raise JaxgaError("A regression has no probabilities.")
         return np.exp(log_probabilities(self._outputs_for(X))).mT
 
@@ -66,7 +67,8 @@ class Trained:
         return [params[f"Dense_{depth}"] for depth in range(len(params))]
 
     def _outputs_for(self, X: Any) -> Float[np.ndarray, "networks outputs rows"]:
-        values, (centre, spread) = recode(X, self._like), self._target_scale
+        values = recode(X, [column.name for column in self._columns], self._columns)
+        centre, spread = self._target_scale
         networks, width = self.masks.shape
         outputs = np.empty((networks, self.outputs.shape[-1], values.shape[1]))
         population = jax.device_put((self.variables, self.masks))

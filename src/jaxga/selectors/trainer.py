@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from jaxga.checks import check
-from jaxga.core.predictor import rowless
 from jaxga.engine.devices import find_devices
 from jaxga.engine.engine import Engine
 from jaxga.engine.jobs import Finished, Jobs
@@ -30,6 +29,7 @@ from jaxga.selectors.scorer import checked_subsets
 from jaxga.selectors.trained import Trained
 from jaxga.subsets import fitted, to_masks, whole
 from jaxga.tables.convert import to_dataset
+from jaxga.tables.schema import columns_of
 
 
 class PopulationTrainer:
@@ -98,8 +98,8 @@ class PopulationTrainer:
         train, encoder = self._own if own else self._built_in, fold.view.encoder
         module, variables, outputs = train(fold, jobs)
         chosen = to_masks(encoder.inputs_of(jobs.subsets), len(encoder.column))
-        like = rowless(dataset.names, dataset.levels, dataset.classes)
-        return Trained(variables, chosen, outputs, module, like, encoder, fold.target_scale)
+        known = columns_of(dataset), dataset.classes
+        return Trained(variables, chosen, outputs, module, *known, encoder, fold.target_scale)
 
     def _own(self, fold: Fold, jobs: Jobs) -> tuple[Any, Variables, np.ndarray]:
         module = adapted(self.module, brief=self.settings.epochs is None, reshuffle=True)

@@ -30,6 +30,7 @@ def read_blocks(source: str | Path, only_column: str | None = None, **how: Any) 
     if how.get("transpose"):
         yield read_table(source, **how)
         return
+    how["every_row"] = True
     with reading(source) as name, ExitStack() as stack:
         file: Any = sys.stdin.buffer
         if source != "-":
@@ -81,5 +82,6 @@ def _after(table: Table, line: int, notes: tuple[str, ...]) -> Table:
         empty_lines=tuple(empty for empty in table.empty_lines if empty > line),
         frame=table.frame[rows],
         notes=notes,
+        places=None,
         texts=lambda names: table.written(names)[rows],
     )

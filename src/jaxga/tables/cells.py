@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from math import nan
 
 MISSING = frozenset({"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null"})
@@ -23,6 +24,17 @@ _NUMBER = {
 }
 _PLAIN = {".": str.maketrans("", "", ", '’"), ",": str.maketrans(",", ".", ". '’")}
 _LIKE_NA = {"NA": "[A-Z]{2,5}", "Na": "[A-Z][a-z]?", "na": "[a-z]{2}"}
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a column's numbers are written."""
+
+    decimal: str = "."
+    """Nothing, where no number showed a mark."""
+    thousands: str = ""
+    """A point or a comma, if one parted the thousands."""
+    unit: str = ""
 
 
 def quantity(text: str, decimal: str = ".") -> tuple[float, str] | None:

@@ -1,7 +1,9 @@
 """Arrays and data frames from Python callers, as a Dataset."""
 
 import logging
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,16 @@ import pandas as pd
 from jaxtyping import Float
 
 from jaxga import limits
-from jaxga.errors import JaxgaError
+from jaxga.errors import JaxgaError, UnusualRowsWarning
 from jaxga.tables.coding import code_columns, code_groups, code_target, group_names
 from jaxga.tables.columns import text_columns, usual_decimal
 from jaxga.tables.dataset import Dataset
-from jaxga.tables.dates import find_dates, holds_dates
+from jaxga.tables.dates import find_dates
+from jaxga.tables.grid import Table
 from jaxga.tables.names import count, distinct, find_columns
+from jaxga.tables.notation import notations_of
+from jaxga.tables.overrides import with_missing_again
+from jaxga.tables.schema import Column, NewRows
 from jaxga.tables.times import time_ranks
 
 
@@ -46,7 +52,7 @@ def to_dataset(
     if groups is not None and not independent:
         members = code_groups(labels := _series(groups, "groups", frame.index), literal=True)
         names = group_names(labels, members)
-    return Dataset(
+    dataset = Dataset(
         values=np.require(values, requirements="O"),  # never a view of the caller's X
         names=tuple(frame.columns),
         levels=tuple(levels),
@@ -61,34 +67,36 @@ def to_dataset(
         set_aside=times,
         sequences=tuple(times),
     )
+    written = notations_of(Table(frame, decimal=decimal), dataset.numeric_names())
+    return replace(dataset, notations=written)
 
 
 def recode(
-    X: Any, like: Dataset, columns: Sequence[int] | None = None
+    X: Any, names: Sequence[str], columns: Sequence[Column], missing: Sequence[str] = ()
 ) -> Float[np.ndarray, "columns rows"]:
-    """Code new rows, or these `columns` of them, as `like` was. An unseen level is NaN."""
-    frame, chosen = _frame(X), range(len(like.names)) if columns is None else columns
-    frame = frame.iloc[:, positions_in(X, like, chosen)]
-    levels = [like.levels[column] for column in chosen]
-    # A saved model's `like` does not say which of its columns held dates, so there the cells do.
-    dates = {
-        own: like.dates.get(like.names[column])
-        for own, column in zip(frame.columns, chosen, strict=True)
-        if like.names[column] in like.dates or (not like.rows and holds_dates(frame[own]))
-    }
-    return code_columns(frame, range(len(levels)), levels, usual_decimal(frame, "."), dates)[0]
+    """Code these `columns` of new rows as in training, and warn of what is unusual in them.
+
+    `names` are those of all the training columns, and `missing` is as the option.
+    """
+    needed = [column.name for column in columns]
+    frame = _frame(X).iloc[:, positions_in(X, names, needed)].set_axis(needed, axis=1)
+    table, new_rows = Table(frame, decimal=usual_decimal(frame, ".")), NewRows(columns)
+    values = new_rows(with_missing_again(table, missing, new_rows.numeric))
+    if unusual := new_rows.finish():
+        warnings.warn(" ".join(unusual), UnusualRowsWarning, stacklevel=4)
+    return values
 
 
-def positions_in(X: Any, like: Dataset, columns: Sequence[int]) -> list[int]:
-    """Where X has these columns: by name if both sides have names, and otherwise by position."""
+def positions_in(X: Any, fitted: Sequence[str], needed: Sequence[str]) -> list[int]:
+    """Where X has some of the `fitted` columns: by name if both have names, else by position."""
     names: list[Any] = list(X.columns if hasattr(X, "columns") else range(np.shape(X)[-1]))
     if names != list(range(len(names))):
         names = distinct(map(str, names))
-        if list(like.names) != _numbered(len(like.names)) or {*names} & {*like.names}:
-            return find_columns(names, [like.names[column] for column in columns], "X")
-    if len(names) != len(like.names):
-        raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(like.names)} were fitted.")
-    return list(columns)
+        if list(fitted) != _numbered(len(fitted)) or {*names} & {*fitted}:
+            return find_columns(names, needed, "X")
+    if len(names) != len(fitted):
+        raise JaxgaError(f"X has {count(len(names), 'column')}, but {len(fitted)} were fitted.")
+    return pd.Index(fitted).get_indexer(needed).tolist()
 
 
 def _numbered(columns: int) -> list[str]:

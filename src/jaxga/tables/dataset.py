@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, Shaped
 
+from jaxga.tables.cells import Notation
+
 
 def cells_of(table: Any, positions: np.ndarray, axis: int = 0) -> Any:
     """Some rows or columns of an array or a frame, as scikit-learn would take them."""
@@ -44,6 +46,8 @@ class Dataset:
     dates: Mapping[str, bool | None] = field(default_factory=dict)
     """The columns that hold dates, as seconds since 1970. For each, whether its text had the day
     before the month, or None where its spelling has no such choice."""
+    notations: Mapping[str, Notation] = field(default_factory=dict)
+    """How numbers were written, the target's included, where not in the plain way."""
     groups: Int[np.ndarray, " rows"] | None = None
     """Codes from 0. Rows of one group stay on one side of every split."""
     weights: Float[np.ndarray, " rows"] | None = None
@@ -123,6 +127,12 @@ class Dataset:
             else np.unique_inverse(self.features[columns])[1],
             source=None if self.source is None else cells_of(self.source, columns, axis=1),
         )
+
+    def numeric_names(self, target: str | None = None) -> list[str]:
+        """The columns of numbers, and the name of the `target` if that is one too."""
+        pairs = zip(self.names, self.levels, strict=True)
+        names = [name for name, levels in pairs if levels is None and name not in self.dates]
+        return [*names, target] if target and self.classes is None else names
 
     def names_of(self, features: Sequence[int]) -> list[str]:
         """The columns of these features, which are in rising order."""

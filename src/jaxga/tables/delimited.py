@@ -83,7 +83,19 @@ def read_delimited(
     if odd := [at for at, column in enumerate(columns) if column.type not in usual]:
         for at, text in zip(odd, parse(data, odd, True)[0], strict=True):
             columns[at] = text  # pyarrow would respell dates and truth values
-    return Grid(columns, layout.header, numbers, notes, mark, reread)
+    places = np.arange(len(numbers)) + np.searchsorted(skipped, numbers)
+    if all(column.null_count or column.type == pa.string() for column in columns):
+        places -= np.isin(numbers, _blank_lines(data)).cumsum()
+    return Grid(columns, layout.header, numbers, notes, mark, reread, places)
+
+
+def _blank_lines(data: bytes) -> list[int]:
+    """pandas skips these, but keeps a line of delimiters as an empty row."""
+    lines, line, start = [], 1, 0
+    for match in re.finditer(rb"\n(?=\r?\n)", data):
+        line, start = line + data.count(b"\n", start, match.end()), match.end()
+        lines.append(line)
+    return lines
 
 
 def _lay_out(

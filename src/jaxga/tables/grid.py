@@ -39,6 +39,13 @@ class Table:
     """If it has no header, how many columns it has, the empty ones included."""
     empty_lines: tuple[int, ...] = ()
     """The rows that hold nothing, and were left out."""
+    spelt_out: frozenset[str] = frozenset()
+    """The columns whose text was more than plain numbers, such as '1.200 kg'."""
+    places: np.ndarray | None = None
+    """Each row's position as pandas reads the file, which keeps rows that were left out here."""
+
+    def places_of(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.places is None else self.places[rows]
 
     def written(self, names: Sequence[str]) -> pd.DataFrame:
         """These columns as the file spells them: '01234' and '1.10', where `frame` has numbers."""
@@ -59,11 +66,16 @@ class Grid:
     decimal: str | None
     reread: Callable[[list[int]], list[pa.ChunkedArray]] | None = None
     """Gives the text of the numeric columns at some positions, or nothing if it is lost."""
+    places: np.ndarray | None = None
+    """As in `Table`. By default, every row under the header counts."""
 
 
-def to_table(grid: Grid) -> Table:
-    """The data of a grid, with numbers wherever a whole column spells them."""
-    columns, keep, filler = data_columns(grid)
+def to_table(grid: Grid, *, every_row: bool = False) -> Table:
+    """The data of a grid, with numbers wherever a whole column spells them.
+
+    With `every_row`, no row that could be data is taken for a comment or a total.
+    """
+    columns, keep, filler = data_columns(grid, every_row)
     header = grid.header or [""] * len(columns)
     kept = [at for at, c in enumerate(columns) if header[at] or c.null_count < len(c)]
     blank = "unnamed" if grid.header else "column"
@@ -80,10 +92,10 @@ def to_table(grid: Grid) -> Table:
         return table.to_pandas().set_axis(index) if found else pd.DataFrame(index=index)
 
     decimal = grid.decimal or usual_decimal(pa.table(known).to_pandas(), None)
-    typed = [
-        _typed(columns[at], decimal) if n in known else columns[at] for n, at in places.items()
-    ]
-    frame = pa.table(typed, names=names).to_pandas()
+    plain = {name: _plain_numbers(text, decimal) for name, text in known.items()}
+    spelt_out = {name: _typed(known[name], decimal) for name in known if plain[name] is None}
+    typed = {name: columns[at] for name, at in places.items()} | plain | spelt_out
+    frame = pa.table(list(typed.values()), names=names).to_pandas()
     frame.index = pd.Index(index)
     notes = grid.notes + skipped_note(grid.lines[filler].tolist())
     if repeats := sum(header[at] not in ("", name) for name, at in places.items()):
@@ -95,13 +107,19 @@ def to_table(grid: Grid) -> Table:
         texts=texts,
         unnamed=0 if grid.header else len(columns),
         empty_lines=tuple(grid.lines[~keep & ~filler].tolist()),
+        spelt_out=frozenset(spelt_out),
+        places=np.flatnonzero(keep) if grid.places is None else grid.places[keep],
     )
 
 
-def data_columns(grid: Grid) -> tuple[list[pa.ChunkedArray], np.ndarray, np.ndarray]:
+def data_columns(
+    grid: Grid, every_row: bool = False
+) -> tuple[list[pa.ChunkedArray], np.ndarray, np.ndarray]:
     """The trimmed cells of the rows of data; which rows those are; and which are filler."""
     columns = [_trimmed(c) if c.type == pa.string() else c for c in grid.columns]
-    keep, filler = _data_rows(columns, grid.header or [""] * len(columns), len(grid.lines))
+    keep, filler = _data_rows(
+        columns, grid.header or [""] * len(columns), len(grid.lines), every_row
+    )
     if not keep.any():
         raise JaxgaError("The table has no rows of data.")
     if not keep.all():
@@ -123,14 +141,19 @@ def _trimmed(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.equal(text, _BLANK), _NOTHING, text)
 
 
+def _plain_numbers(text: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | None:
+    if not any(map(is_long_id, text[:20].to_pylist())):
+        for kind in (pa.int64(), pa.float64())[: 2 if decimal == "." else 1]:
+            with suppress(pa.ArrowInvalid):
+                text[:20].cast(kind)  # fails sooner
+                return text.cast(kind)
+    return None
+
+
 def _typed(text: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | pa.Array:
     """Numbers if every cell is one. What is wrong with a column counts only once it is used."""
     if any(map(is_long_id, text[:20].to_pylist())):
         return text
-    for kind in (pa.int64(), pa.float64())[: 2 if decimal == "." else 1]:
-        with suppress(pa.ArrowInvalid):
-            _without_markers(text[:20]).cast(kind)  # fails sooner
-            return _without_markers(text).cast(kind)
     found = Cells.of(text.to_pandas())
     with suppress(JaxgaError):
         if None not in (numbers := found.parse(decimal)):
@@ -143,7 +166,7 @@ def _without_markers(text: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _data_rows(
-    columns: Sequence[pa.ChunkedArray], header: Sequence[str], rows: int
+    columns: Sequence[pa.ChunkedArray], header: Sequence[str], rows: int, every_row: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Which rows hold data, and which a title, a repeated header, a comment or a total."""
     used = [at for at, column in enumerate(columns) if column.null_count < rows]
@@ -154,13 +177,15 @@ def _data_rows(
     if len(used) > 1 and columns[used[0]].type == pa.string():
         lead = columns[used[0]].fill_null("")
         sample = lead[:: rows // 100 + 1].to_pylist()
-        if len(used) > 2 and sum(map(cells.is_number, sample)) > len(sample) / 2:
+        numeric = sum(map(cells.is_number, sample)) > len(sample) / 2
+        if len(used) > 2 and numeric:
             filler[filled == 1] = list(map(cells.is_word, lead.filter(filled == 1).to_pylist()))
         comments = pc.match_substring_regex(lead, r"^#($|[^A-Z]|[A-Z][^A-Z/])").to_numpy()
         if len(lead.filter(comments).unique()) == comments.sum() < rows / 4:
-            filler |= comments
+            filler |= comments & (filled == 1) if every_row else comments  # '#204' may be an id
+        may_be_level = every_row and not numeric
         last = int(np.flatnonzero(filled)[-1])
-        if normalise(word := lead[last].as_py()).rstrip(":") in _TOTALS:
+        if normalise(word := lead[last].as_py()).rstrip(":") in _TOTALS and not may_be_level:
             filler[last] |= pc.sum(pc.equal(lead, word)).as_py() == 1
     named = [at for at in used if header[at]]
     if named and all(columns[at].type == pa.string() for at in named):

@@ -78,6 +78,7 @@ class Join:
             notes=(*table.notes, *notes),
             index=tuple(dict.fromkeys([_key(table), *table.index])),
             texts=texts,
+            spelt_out=table.spelt_out | {n for n in added if added[n] in self.table.spelt_out},
         )
 
     def require_match(self, table: Table) -> None:

@@ -48,6 +48,12 @@ def without_words(table: Table, numeric: Collection[str]) -> Table:
     return _emptied(table, rows, "word")
 
 
+def with_missing_again(table: Table, texts: Sequence[str], numeric: Collection[str]) -> Table:
+    """For new rows, of which it is already known which columns are `numeric`."""
+    table = with_missing(table, texts)
+    return without_words(table, numeric) if ANY_WORD in texts else table
+
+
 def mostly_numbers(table: Table) -> set[str]:
     """The columns that are text only because of some words among their numbers."""
     columns = {name: Cells.of(table.frame[name]) for name in text_columns(table.frame)}

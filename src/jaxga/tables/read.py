@@ -88,14 +88,18 @@ def parse_table(
     transpose: bool = False,
     gap: tuple[int, int] = (0, 0),
     delimiter: str | None = None,
+    every_row: bool = False,
 ) -> Table:
-    """`gap` says after which line of the text how many lines of the file were left out."""
+    """`gap` says after which line of the text how many lines of the file were left out.
+
+    `every_row` is as in `to_table`.
+    """
     if decimal not in (None, ".", ","):
         raise JaxgaError(f"--decimal is '.' or ',', not {quote(decimal)}.")
     if not re.search(rb"\S", data):
         raise JaxgaError(f"There is no table in {name}: it is empty.")
     if data[:4] in _WORKBOOK:
-        return read_workbook(data, sheet, decimal, header, transpose)
+        return read_workbook(data, sheet, decimal, header, transpose, every_row)
     refuse_foreign_format(data, name)
     if sheet is not None:
         raise JaxgaError(f"--sheet is for Excel files, and {name} is not one.")
@@ -120,7 +124,7 @@ def parse_table(
     del data
     if transpose:
         grid = transposed(grid, header)
-    return to_table(replace(grid, notes=notes + grid.notes))
+    return to_table(replace(grid, notes=notes + grid.notes), every_row=every_row)
 
 
 def _turned(table: Table, header: bool | None) -> Table:

@@ -24,14 +24,17 @@ from jaxga.tables.dataset import Dataset
 from jaxga.tables.dates import find_dates, holds_dates
 from jaxga.tables.grid import Table
 from jaxga.tables.names import count, find_column, find_columns, listing, normalise, quote
+from jaxga.tables.notation import notations_of
 from jaxga.tables.overrides import (
     ANY_WORD,
     mostly_numbers,
     with_categories,
     with_missing,
+    with_missing_again,
     without_words,
 )
-from jaxga.tables.rows import as_labels, named_alike, shared_groups, stack, take, with_test_rows
+from jaxga.tables.own_test import shared_groups, with_test_rows
+from jaxga.tables.rows import as_labels, named_alike, stack, take
 from jaxga.tables.spellings import find_strays, merge_notes
 from jaxga.tables.summary import left_out_list, summarise
 from jaxga.tables.times import time_ranks
@@ -57,6 +60,8 @@ class Roles:
     """The columns that name a row, its group or its time."""
     unnamed: int = 0
     """If the table had no header, how many columns it had."""
+    missing: tuple[str, ...] = ()
+    """The cells that the user said are missing."""
 
 
 def assign_roles(
@@ -153,6 +158,7 @@ def _assign(
     typed = dates.applied_to(frame)
     data = _code(typed, free, rows, table.decimal, left_out, wanted, codes, classes)
     data = replace(data, dates={n: own for n, own in dates.day_first.items() if n not in left_out})
+    data = replace(data, notations=notations_of(table, data.numeric_names(target)))
 
     notes, parts = (*table.notes, *dates.unread.values()), [(table, rows)]
     if test is not None:
@@ -160,16 +166,14 @@ def _assign(
             test = named_alike(
                 test, names, [*data.names, target, *filter(None, (groups, order_by))], "--test"
             )
-            test = with_missing(test, missing)
-            if ANY_WORD in missing:
-                test = without_words(test, set(frame.select_dtypes("number")) - {groups})
-            data, test_rows, aliases = with_test_rows(data, test, target)
+            test = with_missing_again(test, missing, {*frame.select_dtypes("number")} - {groups})
+            data, test_rows, unusual = with_test_rows(data, test, target)
         except JaxgaError as error:
             raise JaxgaError(f"--test: {str(error).removeprefix('--test: ')}") from None
         frame = stack([frame, take(test.frame, test_rows)])
         parts.append((test, test_rows))
         unlabelled += len(test.frame) - len(test_rows)
-        notes += tuple(f"Test table: {note}" for note in (*test.notes, *merge_notes(aliases)))
+        notes += tuple(f"Test table: {note}" for note in (*test.notes, *unusual))
     aside = [name for name, why in left_out.items() if why in _SET_ASIDE]
     ids = [*filter(None, [groups]), *(name for name in aside if _may_be_dotted(frame[name]))]
     spelt = stack([take(as_labels(part, ids), kept) for part, kept in parts])
@@ -187,7 +191,7 @@ def _assign(
     sequences = [name for name in aside if left_out[name] != "--drop" or _is_time(frame[name])]
     sequences += data.dates
     data = replace(data, sequences=(*sequences,), guessed_groups=guessed and groups is not None)
-    data = replace(data, positions=np.concatenate([kept for _, kept in parts]))
+    data = replace(data, positions=np.concatenate([part.places_of(kept) for part, kept in parts]))
     summary = summarise(data, target, groups, order_by, left_out, unlabelled)
     summary += merge_notes({name: merged[name] for name in merged if name not in left_out})
 
@@ -197,7 +201,8 @@ def _assign(
     naming = [name for name, why in left_out.items() if why in (*_SET_ASIDE[1:], "row numbers")]
     naming += [*data.dates, *filter(None, (groups, order_by))]
     lines = (*summary, *notes)
-    return Roles(data, target, groups, order_by, frame, lines, written, (*naming,), table.unnamed)
+    more = (*naming,), table.unnamed, (*missing,)
+    return Roles(data, target, groups, order_by, frame, lines, written, *more)
 
 
 def _claim(names: list[str], option: str, wanted: str | None, taken: dict[str, str]) -> str | None:

@@ -8,16 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from jaxga import limits
 from jaxga.errors import JaxgaError
-from jaxga.tables.coding import (
-    code_columns,
-    require_filled,
-)
-from jaxga.tables.columns import Cells, empty_rows, is_declared
-from jaxga.tables.dataset import Dataset
+from jaxga.tables.columns import is_declared
 from jaxga.tables.grid import Table
-from jaxga.tables.names import find_columns, level, listing, normalise, quote
+from jaxga.tables.names import find_columns, normalise
 
 
 def take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
@@ -55,7 +49,18 @@ def renamed(table: Table, source: Mapping[str, str]) -> Table:
         return table.written([source[name] for name in wanted]).set_axis(wanted, axis=1)
 
     frame = table.frame[list(source.values())].set_axis(list(source), axis=1)
-    return replace(table, frame=frame, texts=texts)
+    spelt_out = frozenset(new for new, old in source.items() if old in table.spelt_out)
+    return replace(table, frame=frame, texts=texts, spelt_out=spelt_out)
+
+
+def with_rows(table: Table, rows: np.ndarray) -> Table:
+    """With these rows alone."""
+    return replace(
+        table,
+        frame=take(table.frame, rows),
+        texts=lambda names: take(table.written(names), rows),
+        places=None,
+    )
 
 
 def with_levels_spelt(table: Table, levels: Mapping[str, Sequence[str]]) -> pd.DataFrame:
@@ -70,36 +75,6 @@ def with_levels_spelt(table: Table, levels: Mapping[str, Sequence[str]]) -> pd.D
     return frame
 
 
-def with_test_rows(
-    data: Dataset, test: Table, target: str
-) -> tuple[Dataset, np.ndarray, dict[str, dict[str, str]]]:
-    """Add the test rows that have a target. Also gives their positions, and their respellings."""
-    frame = test.frame.copy(deep=False)
-    text = {name: levels for name, levels in zip(data.names, data.levels, strict=True) if levels}
-    if data.classes is not None:
-        frame[target] = as_labels(test, [target])[target]
-    known = text | {target: tuple(map(level, data.classes or ()))}
-    frame = with_levels_spelt(replace(test, frame=frame), known)
-    rows = np.flatnonzero(~empty_rows(frame[target], data.classes or ()))
-    if not len(rows):
-        raise JaxgaError(f"No row has a value in {quote(target)}, so none can be scored.")
-    frame = take(frame, rows)
-    found = Cells.of(frame[target])
-    limits.check_table_size(data.rows + len(rows), frame.shape[1])
-    positions = frame.columns.get_indexer(data.names).tolist()
-    values = code_columns(frame, positions, data.levels, test.decimal, data.dates)[0]
-    aliases = {name: Cells.of(frame[name]).aliases(levels) for name, levels in text.items()}
-    if data.classes is None:
-        numbers = np.asarray(found.numbers(test.decimal, insist=True))
-        codes = require_filled(found.column, numbers, "a target")
-    elif (unknown := np.isnan(codes := found.positions(data.classes))).any():
-        raise found.error(unknown, f"is not among the training classes, {listing(data.classes)}.")
-    aliases[target] = found.aliases(data.classes or ())
-    values = np.concatenate([data.values, values], axis=1)
-    codes = np.concatenate([data.target, codes.astype(data.target.dtype)])
-    return replace(data, values=values, target=codes, test_rows=len(rows)), rows, aliases
-
-
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The columns of the training rows, with any test rows under them."""
     first, last = frames[0], frames[-1]
@@ -109,12 +84,3 @@ def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     gapped = {n: "Int64" for n, kind in first.dtypes.items() if kind.kind == "i" and n not in last}
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # on empty columns
         return pd.concat([first.astype(gapped), last.loc[:, last.columns.isin(first.columns)]])
-
-
-def shared_groups(column: str, groups: Sequence[object]) -> JaxgaError:
-    """The error for groups that have rows in the training table and in the test table."""
-    which = f" {listing(groups)}" if groups else ""
-    return JaxgaError(
-        f"--test: Both tables have rows of {quote(column)}{which}."
-        " Keep each group on one side, or pass --groups none."
-    )

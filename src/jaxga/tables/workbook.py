@@ -24,7 +24,12 @@ _ODF = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 def read_workbook(
-    data: bytes, sheet: str | None, decimal: str | None, header: bool | None, transpose: bool
+    data: bytes,
+    sheet: str | None,
+    decimal: str | None,
+    header: bool | None,
+    transpose: bool,
+    every_row: bool,
 ) -> Table:
     """The named sheet, or else the first visible one that is more than a cover or notes."""
     try:
@@ -45,7 +50,7 @@ def read_workbook(
     others = [other for other in book.sheet_names if other != name and sheet is None]
     hint = f"Read sheet {quote(name)}; --sheet picks another: {listing(others, 12)}." * bool(others)
     try:
-        table = to_table(_grid(rows, decimal, header, transpose))
+        table = to_table(_grid(rows, decimal, header, transpose), every_row=every_row)
     except JaxgaError as error:
         raise JaxgaError(f"{error} {hint}".strip()) from None
     return replace(table, notes=(hint,) * bool(hint) + table.notes, hint=hint)

@@ -13,7 +13,7 @@ from jaxga.resampling.dependence.stretches import FILE_ORDER
 from jaxga.resampling.dependence.units import Units, codes_of, merged
 from jaxga.tables.dataset import PLAIN, STRETCHES_OF, Dataset, Splitting
 from jaxga.tables.names import listing, quote
-from jaxga.tables.rows import shared_groups
+from jaxga.tables.own_test import shared_groups
 
 UNLESS = "--groups none (groups='none' in Python)"
 
