@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.special import expit, softmax
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from jaxga.models.ensemble import Calibration
+from jaxga.scoring.metrics import METRICS
 from jaxga.scoring.stacking import stacked
 
 ROWS = 4000
@@ -18,7 +16,9 @@ def test_the_weights_are_those_of_least_squares(fold_of):
     y = rng.normal(size=2 * ROWS)
     said = y[None, ROWS:] + np.array([[1], [2], [100], [np.nan]]) * rng.normal(size=(4, ROWS))
     outputs = dict(enumerate(said[:, None]))
-    blend = stacked(outputs, [fold_of(y[:, None], y, ROWS)], balanced=False, calibrated=False)
+    blend = stacked(
+        outputs, [fold_of(y[:, None], y, ROWS)], METRICS["r2"], balanced=False, calibrated=False
+    )
     line = LinearRegression(fit_intercept=False)
     second = line.fit((said[1] - said[0])[:, None], y[ROWS:] - said[0]).coef_[0]
     assert blend.members == (0, 1)
@@ -30,18 +30,13 @@ def test_the_calibration_of_two_classes_is_a_logistic_regression(balanced, fold_
     rng = np.random.default_rng(0)
     x = rng.normal(size=(2 * ROWS, 1))
     y = (rng.random(2 * ROWS) < expit(x[:, 0] - 3)).astype(int)
+    metric = METRICS["balanced_accuracy" if balanced else "accuracy"]
     boastful = np.array([np.zeros(ROWS), 4 * x[ROWS:, 0]])
-    blend = stacked({0: boastful}, [fold_of(x, y, ROWS)], balanced=balanced, calibrated=True)
+    blend = stacked(
+        {0: boastful}, [fold_of(x, y, ROWS)], metric, balanced=balanced, calibrated=True
+    )
     deciding, logits = np.split(blend([boastful], 2), 2)
     expected = LogisticRegression(C=1e9).fit(x[ROWS:], y[ROWS:]).predict_proba(x[ROWS:])
     np.testing.assert_allclose(softmax(logits, axis=0).T, expected, atol=0.02)
-    assert deciding.argmax(axis=0).mean() == pytest.approx(0.5 * balanced, abs=0.03)
-
-
-@given(st.integers(0, 999), st.integers(2, 6), st.booleans())
-def test_the_cutoffs_give_the_predicted_class(seed, classes, balanced):
-    rng = np.random.default_rng(seed)
-    calibration = Calibration(rng.uniform(0.1, 3), rng.normal(size=classes), balanced)
-    deciding, logits = np.split(calibration(rng.normal(size=(classes, 50))), 2)
-    ratios = softmax(logits, axis=0) / calibration.cutoffs[:, None]
-    np.testing.assert_array_equal(ratios.argmax(axis=0), deciding.argmax(axis=0))
+    cutoff = y[:ROWS].mean() if balanced else 0.5
+    assert np.mean(deciding.argmax(axis=0) == (expected[:, 1] > cutoff)) > 0.99

@@ -55,7 +55,11 @@ def column_evidence(
 
 
 def _losses(judge: Judge, winners: Sequence[Pick], taken: list[list[set[int]]]) -> list[float]:
-    """A winner with no column left gets the score of a model with no columns."""
+    """A winner with no column left gets the score of a model with no columns.
+
+    There are many fits, so each is of the ensemble's heaviest member alone.
+    """
+    winners = [replace(winner, blend=winner.blend.heaviest) for winner in winners]
     picks = [
         [replace(winner, features=tuple(sorted({*winner.features} - each[fold]))) for each in taken]
         for fold, winner in enumerate(winners)

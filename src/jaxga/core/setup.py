@@ -69,7 +69,7 @@ class Run:
         model = self.model
         own = isinstance(model, OwnEstimator) and model.own
         probabilities = model.gives_probabilities and model.metric.needs != "values"
-        return probabilities and not own and (self.preset.examines or model.balanced)
+        return probabilities and not own and (self.preset.examines or model.metric.balanced)
 
     @property
     def is_tuned(self) -> bool:

@@ -68,11 +68,8 @@ def _blends(
     starts = np.cumsum([0, *(len(problem.search) for problem in problems)])
     fits = []
     for problem, features in wanted:
-        skipped = set()
-        if len(features) > MOST_CUT:  # Exact models of many columns are slow.
-            networks_won = selections[problem].elimination == "networks"
-            skipped = {"additive", "linear"} if networks_won else {"additive"}
-        tried = [at for at, each in enumerate(run.candidates) if each.kind not in skipped]
+        kinds = {"model", _exact_kind(selections[problem].elimination, len(features))}
+        tried = [at for at, each in enumerate(run.candidates) if each.kind in kinds]
         sample = features[:: -(-len(features) // WIDEST)]
         own_folds = range(starts[problem], starts[problem + 1])
         fits.append([Fit(fold, sample, at) for at, fold in product(tried, own_folds)])
@@ -85,5 +82,12 @@ def _blends(
             by_fold.setdefault(fit.candidate, []).append(next(said))
         outputs = {candidate: np.hstack(parts) for candidate, parts in by_fold.items()}
         how = {"balanced": run.model.balanced, "calibrated": run.calibrates}
-        blends.append(stacked(outputs, problems[problem].search, **how))
+        blends.append(stacked(outputs, problems[problem].search, run.model.metric, **how))
     return blends
+
+
+def _exact_kind(elimination: str | None, features: int) -> str | None:
+    """Exact fits are the slow ones, so the path that won says which is worth trying."""
+    if elimination != "linear" and features <= MOST_CUT:
+        return "additive"
+    return None if elimination == "networks" else "linear"

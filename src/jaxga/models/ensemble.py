@@ -19,22 +19,15 @@ class Calibration:
 
     slope: float
     intercepts: Float[np.ndarray, " classes"]
-    balanced: bool
-    """Whether the model's own logits go on deciding the class, since they weigh all classes alike.
-    If not, the likeliest class is predicted."""
+    cutoffs: Float[np.ndarray, " classes"]
+    """The class is predicted whose probability is the greatest multiple of its cutoff."""
 
     def __call__(
         self, logits: Float[np.ndarray, "classes rows"]
     ) -> Float[np.ndarray, "2*classes rows"]:
         """The logits that decide the class, and then those of the probabilities."""
         calibrated = self.slope * logits + self.intercepts[:, None]
-        return np.vstack([logits if self.balanced else calibrated, calibrated])
-
-    @property
-    def cutoffs(self) -> Float[np.ndarray, " classes"]:
-        """The class is predicted whose probability is the greatest multiple of its cutoff."""
-        odds = np.exp((self.intercepts - self.intercepts.max()) * self.balanced)
-        return odds / odds.sum()
+        return np.vstack([calibrated - np.log(self.cutoffs)[:, None], calibrated])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,9 @@ from jaxga.models.pieces import Pieces
 from jaxga.models.ridge import Spectrum, penalty_by_gcv, spectrum_of
 from jaxga.resampling.folds import Fold
 
+_CLOSE = 0.02
+"""To the optimum, in about the standard errors of the weights."""
+
 
 @dataclass(frozen=True, eq=False)
 class FittedLinear:
@@ -87,6 +90,8 @@ def _logistic(
         return loss, ((odds * (weights / sums)[None] - truth) @ z.T + pull).ravel()
 
     start = np.zeros(classes * len(z))
-    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"gtol": 1e-3})
+    found = minimize(
+        loss_and_gradient, start, jac=True, method="L-BFGS-B", options={"gtol": _CLOSE}
+    )
     kernel = found.x.reshape(classes, -1) * stretch[None]
     return spectrum.to_inputs(kernel[:, :-1].T).T, kernel[:, -1]

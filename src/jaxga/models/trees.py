@@ -18,7 +18,6 @@ _SMALL_BOOSTING = {
     "max_iter": 40,
     "max_leaf_nodes": 15,
     "min_samples_leaf": 5,
-    "l2_regularization": 1.0,
 }
 
 
@@ -56,16 +55,19 @@ class BoostingRecipe(Recipe):
 
 
 def tree_recipe(name: str, regression: bool, balanced: bool, final: bool) -> Recipe:
-    """The `final` trees are as large as scikit-learn's defaults."""
+    """The `final` trees are scikit-learn's defaults. Their decision rule balances the classes."""
     kind = "Regressor" if regression else "Classifier"
     if name == "forest":
         # In pure leaves, the weights that balance the classes would have no say.
-        leaf = 1 if final and not balanced else 3
-        trees = getattr(ensemble, f"RandomForest{kind}")(
-            100 if final else 50, min_samples_leaf=leaf
-        )
+        small = {"n_estimators": 50, "min_samples_leaf": 3}
+        trees = getattr(ensemble, f"RandomForest{kind}")(**({} if final else small))
     else:
         boosting = getattr(ensemble, f"HistGradientBoosting{kind}")
-        trees = boosting(max_bins=BINS, early_stopping=False, **({} if final else _SMALL_BOOSTING))
+        trees = boosting(
+            max_bins=BINS,
+            early_stopping=False,
+            l2_regularization=1.0,
+            **({} if final else _SMALL_BOOSTING),
+        )
     recipe = ForestRecipe if name == "forest" else BoostingRecipe
-    return recipe(on_standard_target(trees) if regression else trees, balanced)
+    return recipe(on_standard_target(trees) if regression else trees, balanced and not final)

@@ -38,8 +38,8 @@ def _model(result: Evolution, option: str) -> str:
         network = f"a ReLU network with hidden layers of {hidden} units"
     if option == "judge" and result.model and "linear" in result.model.weights:
         return (
-            f"an ensemble of {network} at four levels of weight decay, a linear model and an "
-            "additive one, weighted by stacking on inner folds,"
+            f"an ensemble of {network} at four levels of weight decay, and a linear or "
+            "additive model, weighted by stacking on inner folds,"
         )
     return network
 

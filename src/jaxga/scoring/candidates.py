@@ -1,7 +1,7 @@
 """The models that the final one may be made of, and what they say of some folds' test rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +30,10 @@ class Blend:
     """Positions among the candidates, the heaviest first."""
     weights: tuple[float, ...] = (1.0,)
     calibration: Calibration | None = None
+
+    @property
+    def heaviest(self) -> "Blend":
+        return replace(self, members=self.members[:1], weights=(1.0,))
 
     def __call__(self, outputs: Sequence[np.ndarray], classes: int) -> np.ndarray:
         """From each member's outputs. Of classes, it gives what decides the metric and then the

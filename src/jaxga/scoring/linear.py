@@ -11,7 +11,7 @@ from jaxga.arrays import side_by_side, single_threaded
 from jaxga.engine.devices import processor
 from jaxga.engine.jobs import Finished, Jobs, Method
 from jaxga.models.linear import FittedLinear, fit_linear
-from jaxga.models.pieces import Pieces, cut_into_pieces
+from jaxga.models.pieces import PIECES, Pieces, cut_into_pieces
 from jaxga.resampling.folds import Fold, fingerprint
 from jaxga.scoring.metrics import Metric, Outputs
 from jaxga.subsets import sizes_of
@@ -96,6 +96,7 @@ class _LinearRunner:
 
         # The largest come together, so that they can share the cores.
         cells = sizes_of(jobs.subsets) * max(len(fold.train.at) for fold in self.folds)
+        cells *= PIECES if self.model.additive else 1
         order = np.argsort(-cells, kind="stable")
         for some in np.split(order, range(_JOBS_AT_A_TIME, len(order), _JOBS_AT_A_TIME)):
             with single_threaded():

@@ -9,8 +9,10 @@ from jaxga.models.ensemble import Calibration
 from jaxga.resampling.folds import Fold
 from jaxga.scoring.candidates import Blend
 from jaxga.scoring.formulas import log_probabilities
+from jaxga.scoring.metrics import Metric
 from jaxga.scoring.pooling import pooled
 
+_NO_SHARE = 1e-12
 _LEAST_WEIGHT = 0.02
 """A lighter member is not worth its fit."""
 
@@ -18,11 +20,15 @@ _LEAST_WEIGHT = 0.02
 def stacked(
     outputs: dict[int, Float[np.ndarray, "outputs rows"]],
     folds: Sequence[Fold],
+    metric: Metric,
     *,
     balanced: bool,
     calibrated: bool,
 ) -> Blend:
-    """`outputs` are some candidates' on the test rows of `folds`, one fold's after another's."""
+    """`outputs` are some candidates' on the test rows of `folds`, one fold's after another's.
+
+    `balanced` is whether they were trained with the same weight for every class.
+    """
     target, weights, shares = _rows_of(folds)
     sound = {at: own[-len(shares) :] for at, own in outputs.items() if np.isfinite(own).all()}
     if not sound or not weights.any():
@@ -39,7 +45,12 @@ def stacked(
     mix, calibration = mix[used] / mix[used].sum(), None
     if calibrated:
         logits = np.tensordot(mix, said[used], 1)
-        calibration = _calibration(logits, truth, weights, np.log(shares), balanced)
+        # A perfect model that weighs the classes alike lacks just their shares.
+        slope, intercepts = _scaling(logits, truth, weights, np.log(shares) * balanced)
+        cutoffs = np.full(len(shares), 1 / len(shares))
+        if metric.balanced:  # A class that no row had is never predicted.
+            cutoffs = np.where(shares > _NO_SHARE, shares, 1)
+        calibration = Calibration(slope, intercepts, cutoffs)
     return Blend(tuple(np.array([*sound])[used].tolist()), tuple(mix.tolist()), calibration)
 
 
@@ -51,7 +62,7 @@ def _rows_of(folds: Sequence[Fold]) -> tuple[np.ndarray, np.ndarray, np.ndarray]
         weights = weights * np.concatenate([f.mean_answer[f.test.target] > 0 for f in folds])
     weights = weights * (folds[0].independence / (weights.mean() or 1))
     shares = np.mean([fold.mean_answer for fold in folds], axis=0)
-    return target, weights, np.maximum(shares, 1e-12)
+    return target, weights, np.maximum(shares, _NO_SHARE)
 
 
 def _best_mix(errors: Float[np.ndarray, "models cells"]) -> Float[np.ndarray, " models"]:
@@ -69,31 +80,27 @@ def _best_mix(errors: Float[np.ndarray, "models cells"]) -> Float[np.ndarray, " 
     return shares / shares.sum()
 
 
-def _calibration(
+def _scaling(
     logits: Float[np.ndarray, "classes rows"],
     truth: Float[np.ndarray, "classes rows"],
     weights: Float[np.ndarray, " rows"],
-    log_shares: Float[np.ndarray, " classes"],
-    balanced: bool,
-) -> Calibration:
-    """Temperature scaling with an intercept for each class (Alexandari and others, 2020).
+    expected: Float[np.ndarray, " classes"],
+) -> tuple[float, Float[np.ndarray, " classes"]]:
+    """The slope and the intercepts with the least log loss (Alexandari and others, 2020).
 
-    The slope's logarithm and the intercepts have a standard normal prior, around what would be
-    right for a perfect model: one that weighs the classes alike lacks just their shares.
+    The slope's logarithm has a standard normal prior, and so have the intercepts, around those
+    that are `expected`.
     """
     from scipy.optimize import minimize
 
-    logits, expected = log_probabilities(logits), log_shares * balanced
-
-    def calibration_at(point: np.ndarray) -> Calibration:
-        return Calibration(float(np.exp(point[0])), expected + point[1:], balanced)
+    logits = logits - logits.mean(axis=0, keepdims=True)
 
     def loss_and_gradient(point: np.ndarray) -> tuple[float, np.ndarray]:
-        trial = calibration_at(point)
-        logs = log_probabilities(trial.slope * logits + trial.intercepts[:, None])
+        slope = np.exp(point[0])
+        logs = log_probabilities(slope * logits + (expected + point[1:])[:, None])
         errors = (np.exp(logs) - truth) * weights[None]
-        gradient = np.append(trial.slope * np.vdot(errors, logits), errors.sum(axis=1))
+        gradient = np.append(slope * np.vdot(errors, logits), errors.sum(axis=1))
         return point @ point / 2 - (logs * truth).sum(axis=0) @ weights, point + gradient
 
-    start = np.zeros(1 + len(logits))
-    return calibration_at(minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x)
+    found = minimize(loss_and_gradient, np.zeros(1 + len(logits)), jac=True, method="L-BFGS-B").x
+    return float(np.exp(found[0])), expected + found[1:]

@@ -67,8 +67,8 @@ def to_dataset(
         set_aside=times,
         sequences=tuple(times),
     )
-    written = notations_of(Table(frame, decimal=decimal), dataset.numeric_names())
-    return replace(dataset, notations=written)
+    typed_in = {*text_columns(frame)} & {*dataset.numeric_names()}
+    return replace(dataset, notations=notations_of(Table(frame, decimal=decimal), typed_in))
 
 
 def recode(
