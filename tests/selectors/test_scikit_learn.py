@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -101,3 +102,10 @@ jaxga.GeneticSelector(epochs=2).fit(X, X[:, 0] > 0)
 assert state() == before
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_categories_reach_the_next_step_of_a_pipeline():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"ward": pd.Categorical(rng.choice([*"abc"], 90)), "x": rng.normal(size=90)})
+    steps = GeneticSelector("linear"), HistGradientBoostingClassifier(max_iter=10)
+    assert make_pipeline(*steps).fit(X, X.ward == "b").score(X, X.ward == "b") == 1
