@@ -1,6 +1,7 @@
 """New rows are read as the training rows were, or refused: by `predict`, Python and `--test`."""
 
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,36 @@ def test_a_point_parts_the_thousands_if_it_did_in_training(german, lines, monkey
             read(late)
 
 
+def test_numbers_that_pandas_has_misread_are_refused(german):
+    misread = pd.read_csv(io.StringIO(text_of(x=DOTTED, other=1)))
+    with pytest.raises(JaxgaError, match="a thousandth"):
+        jaxga.load(german.folder).predict(misread)
+
+
+def test_a_later_block_cannot_change_the_mark_of_plain_numbers(train, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_LINES", 50)
+    model = train(text_of(x=AMOUNTS, y=AMOUNTS + AMOUNTS % 2))
+    with pytest.raises(JaxgaError, match="--decimal"):
+        model.predict(text_of("\t", x=[*DOTTED[:-1], "51.274,50"], y=1))
+
+
+def test_a_missing_word_does_not_hide_the_unit(train):
+    model = train(text_of(x=[*(f"{a} kg" for a in AMOUNTS[1:]), "nd"], y=AMOUNTS), missing=["nd"])
+    for read in model.predict, model.in_python:
+        with pytest.raises(JaxgaError, match="the unit 'g'"):
+            read("x,y\n30000 g,1\nnd,1\n")
+
+
+def test_a_line_is_tested_as_it_will_be_used(tmp_path):
+    x = np.random.default_rng(0).uniform(0, 10, 90)
+    x[-1], y = 100, 3 * np.append(x[:-1], 100) + np.cos(9 * x) / 9
+    (tmp_path / "train").write_text(text_of(x=x[:60], y=y[:60]))
+    (tmp_path / "test").write_text(text_of(x=x[60:], y=y[60:]))
+    line = f"evolve {tmp_path}/train --test {tmp_path}/test --model linear --json"
+    done = CliRunner().invoke(app, line, catch_exceptions=False)
+    assert json.loads(done.stdout)["held_out"]["selected"] > 0.99
+
+
 def test_a_table_that_proves_or_is_given_another_mark_is_read_by_that(german):
     assert german.predict("x,other\n52.586,0.5\n") == pytest.approx(53, abs=2)
     assert german.predict("x,other\n52.586,1\n", "--decimal", ".") == pytest.approx(53, abs=2)
@@ -145,6 +176,8 @@ def test_every_row_of_data_gets_a_prediction(line):
     assert len(line.predict("grade,x\ngood,1\npoor,2\naverage,3\n")) == 3
     rows = "".join(f"{name},good,1\n" for name in ["1", "#204", "3", "4", "5", "6"])
     assert len(line.predict(f"ticket,grade,x\n{rows}# checked\n")) == 6
+    sideways = "ticket,1,#204,3,4,5\ngrade,good,good,good,poor,poor\nx,1,2,3,4,5\n"
+    assert len(line.predict(sideways, "--transpose")) == 5
     assert len(line.predict("x,grade\n1,good\n2,good\n3,poor\nTotal,\n")) == 3
 
 
@@ -154,6 +187,9 @@ def test_the_order_of_day_and_month_is_that_of_training(train):
     model = train(text_of(when=dates.strftime("%d/%m/%Y"), y=days + days % 2 / 9), wanted=["when"])
     for read in model.predict, model.in_python:
         assert read("when,id\n01/02/2024,1\n") == pytest.approx(31, abs=1)
+    american = "when,id\n" + "03/01/2024,1\n" * 300 + "03/13/2024,1\n"
+    with pytest.raises(JaxgaError, match="read with the day first"):
+        model.predict(american)
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])

@@ -36,6 +36,7 @@ def resampler_for(options: ModelOptions, preset: Preset, metric: Metric, seed: i
         gaps=preset.examines and (compiled or options.estimator in TREE_MODELS),
         reshape=preset.examines and (compiled or options.estimator in TREE_MODELS),
         every_level=module,
+        extrapolates=options.estimator == "linear",
         # A sample needs weights, which the user's own estimator or scorer may not take.
         may_thin=isinstance(cv, int)
         and (module or isinstance(options.estimator, str))

@@ -128,10 +128,9 @@ class Prediction:
                 else outputs[-len(classes) :]
             )
         else:
-            reader, column = self._target_reader, table.frame[name]
-            if reader and reader.is_needed(spelt_out_columns(table)):
-                column = reader(table)
-            target = Cells.of(column)
+            reader = self._target_reader
+            numbers = reader.again(table, spelt_out_columns(table)) if reader else None
+            target = Cells.of(table.frame[name] if numbers is None else numbers)
             truth = target.spread(target.parse(table.decimal))
         known = np.isfinite(truth)
         self._scored.append((truth[known], outputs[:, known]))

@@ -8,8 +8,6 @@ import numpy as np
 from jaxga.core.predictor import Origin, Predictor
 from jaxga.core.setup import Run
 from jaxga.models.ensemble import Ensemble
-from jaxga.models.linear import FittedLinear
-from jaxga.models.pieces import Pieces
 from jaxga.resampling.seeds import model_seeds
 from jaxga.resampling.splits import Split
 from jaxga.scoring.candidates import Blend, member_seed
@@ -37,14 +35,11 @@ def refit(
     fitted = members[0]
     if len(members) > 1 or blend.calibration:
         fitted = Ensemble(members, blend.weights, blend.calibration)
-    encoder = fold.view.encoder
-    if all(isinstance(each, FittedLinear) and np.isinf(each.bounds).all() for each in members):
-        encoder = replace(encoder, fences=Pieces.uncut(encoder.column).bounds)  # A line goes on.
     return Predictor(
         like.names,
         tuple(columns_of(chosen)),
         like.classes,
-        encoder,
+        fold.view.encoder,
         fitted,
         dataset.source is not None,
         model.gives_probabilities,

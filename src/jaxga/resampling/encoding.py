@@ -1,6 +1,6 @@
 """Columns to model inputs. Everything here is learnt from the rows given to `fit_encoder` alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,6 +78,9 @@ class Encoder:
         shares = np.where(self.only_centred, self.mean, 0)
         return np.where(self.only_centred, shares * (1 - shares), self.factor > 0)
 
+    def unfenced(self) -> "Encoder":
+        return replace(self, fences=_no_fences(len(self.column)))
+
     def inputs_of(self, subsets: Subsets) -> Subsets:
         if len(self.column) == self.features:
             return subsets
@@ -127,7 +130,7 @@ def fit_encoder(
     column, level, form = _inputs(dataset, rows, gaps, shapes, every_level)
     weights = dataset.row_weights[rows] / dataset.row_weights[rows].sum()
     mean, spread = np.zeros((2, len(column)))
-    fences = np.tile([[-np.inf], [np.inf]], len(column))
+    fences = _no_fences(len(column))
     for part in _blocks(len(column), len(rows)):
         block = _cells(dataset.values, column[part], level[part], form[:, part], rows)
         if scale and not whiten:
@@ -197,6 +200,10 @@ def _cells(
         block[waves] = wave(block[waves], form[0, waves, None], form[1, waves, None])
     block[level == GAP] = np.isnan(block[level == GAP])
     return block
+
+
+def _no_fences(inputs: int) -> np.ndarray:
+    return np.tile([[-np.inf], [np.inf]], inputs)
 
 
 def _fences(block: np.ndarray) -> np.ndarray:

@@ -60,14 +60,22 @@ def make_view(
     gaps: bool = False,
     reshape: bool = False,
     every_level: bool = False,
+    extrapolate: bool = False,
     dtype: DTypeLike = np.float32,
 ) -> View:
-    """Encode the rows `learn_from` and `also`, learning from the first alone."""
+    """Encode the rows `learn_from` and `also`, learning from the first alone.
+
+    With `extrapolate`, only those have their far cells pulled in.
+    """
     rows = np.unique(learn_from if also is None else np.concatenate([learn_from, also]))
     encoder = fit_encoder(
         dataset, learn_from, scale=scale, gaps=gaps, reshape=reshape, every_level=every_level
     )
-    return View(encoder, rows, encoder.transform(dataset.values, rows, dtype), dataset.source)
+    x = encoder.transform(dataset.values, rows, dtype)
+    if extrapolate:
+        encoder, others = encoder.unfenced(), ~np.isin(rows, learn_from)
+        x[:, others] = encoder.transform(dataset.values, rows[others], dtype)
+    return View(encoder, rows, x, dataset.source)
 
 
 def variance_of(target: np.ndarray, weights: np.ndarray) -> float:

@@ -54,8 +54,12 @@ class Resampler:
     """Whether long tails are drawn in, and numbers that are codes get an input for each."""
     every_level: bool = False
     """Whether every fold has the same inputs in the same places, whichever levels it lacks."""
+    extrapolates: bool = False
+    """Whether new rows, and those that an outer fold tests, keep their far cells."""
 
-    def view(self, dataset: Dataset, learn_from: Rows, also: Rows | None = None) -> View:
+    def view(
+        self, dataset: Dataset, learn_from: Rows, also: Rows | None = None, *, outer: bool = False
+    ) -> View:
         return make_view(
             dataset,
             learn_from,
@@ -64,12 +68,15 @@ class Resampler:
             gaps=self.gaps,
             reshape=self.reshape,
             every_level=self.every_level,
+            extrapolate=outer and self.extrapolates,
             dtype=self.dtype,
         )
 
     def folds(self, dataset: Dataset, splits: Sequence[Split]) -> list[Fold]:
         """A fold for each outer split, each encoded with what its own training rows teach."""
-        views = side_by_side(lambda split: self.view(dataset, *split), splits, dataset.values.size)
+        views = side_by_side(
+            lambda split: self.view(dataset, *split, outer=True), splits, dataset.values.size
+        )
         return make_folds(dataset, views, splits)
 
     def sample(self, dataset: Dataset, rows: Rows) -> tuple[Dataset, Rows]:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -54,9 +53,10 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """The selected columns of X. A frame with categories stays one, as no array keeps those."""
-        if isinstance(X, pd.DataFrame) and "category" in map(str, X.dtypes):
+        kinds = map(str, getattr(X, "dtypes", ())) if hasattr(X, "columns") else ()
+        if any(kind.startswith(("category", "Categorical", "Enum")) for kind in kinds):
             chosen = self.get_support(indices=True)
-            return self._validated(X, reset=False).iloc[:, chosen]
+            return cells_of(self._validated(X, reset=False), chosen, axis=1)
         try:
             return super().transform(X)
         except np.exceptions.DTypePromotionError:  # Dates beside numbers fit no one array.

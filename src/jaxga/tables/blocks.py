@@ -27,10 +27,10 @@ def read_blocks(source: str | Path, only_column: str | None = None, **how: Any) 
     A text whose first line is just the name `only_column` has no delimiter to look for.
     Any block but the first may have no rows.
     """
+    how["every_row"] = True
     if how.get("transpose"):
         yield read_table(source, **how)
         return
-    how["every_row"] = True
     with reading(source) as name, ExitStack() as stack:
         file: Any = sys.stdin.buffer
         if source != "-":

@@ -1,6 +1,6 @@
 """Columns of a data frame as the arrays of a Dataset."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
 
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 from jaxga import limits
 from jaxga.errors import JaxgaError
 from jaxga.tables.columns import Cells, StrayWord, place, seconds
-from jaxga.tables.dates import read_dates
 from jaxga.tables.names import level, quote, spell
 
 Levels = tuple[str, ...] | None
@@ -27,27 +26,20 @@ def code_columns(
     columns: Sequence[int],
     like: Sequence[Levels] | None = None,
     decimal: str | None = ".",
-    dates: Mapping[str, bool | None] | None = None,
 ) -> tuple[np.ndarray, list[Levels]]:
     """Values and levels of the columns at these positions.
 
-    With `like`, columns are coded by those levels, and any other level is empty. Those in `dates`
-    must hold dates. The values may be a view of the frame: do not write to them.
+    With `like`, columns are coded by those levels, and any other level is empty. The values may be
+    a view of the frame: do not write to them.
     """
     levels: list[Levels] = [None] * len(columns) if like is None else list(like)
     kinds = [dtype.kind for dtype in frame.dtypes]
-    dates = dates or {}
-    for at in np.flatnonzero(frame.columns.isin(list(dates))).tolist():
-        kinds[at] = "M"
     plain = np.array([kinds[c] in "biuf" and levels[at] is None for at, c in enumerate(columns)])
     values = _plain_values(frame, np.asarray(columns, int), plain.astype(bool))
     strays = []
     for at in np.flatnonzero(plain == 0).tolist():
         column = frame.iloc[:, columns[at]]
-        if kinds[columns[at]] == "M" and levels[at] is None:
-            values[at] = read_dates(column, dates.get(str(column.name)))[0]
-            continue
-        if kinds[columns[at]] == "m" and levels[at] is None:
+        if kinds[columns[at]] in "mM" and levels[at] is None:
             values[at] = seconds(column)
             continue
         found = Cells.of(column)

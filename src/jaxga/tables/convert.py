@@ -80,7 +80,13 @@ def recode(
     """
     needed = [column.name for column in columns]
     frame = _frame(X).iloc[:, positions_in(X, names, needed)].set_axis(needed, axis=1)
-    table, new_rows = Table(frame, decimal=usual_decimal(frame, ".")), NewRows(columns)
+    table = Table(
+        frame,
+        decimal=usual_decimal(frame, "."),
+        texts=lambda wanted: frame[list(wanted)],
+        spelt_out=frozenset(text_columns(frame)),
+    )
+    new_rows = NewRows(columns)
     values = new_rows(with_missing_again(table, missing, new_rows.numeric))
     if unusual := new_rows.finish():
         warnings.warn(" ".join(unusual), UnusualRowsWarning, stacklevel=4)

@@ -26,11 +26,16 @@ class Dates(NamedTuple):
     """For each of the others, why not."""
 
     def applied_to(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame with typed dates: microseconds, which reach the year 9999."""
+        """The frame with typed dates."""
         frame = frame.copy(deep=False)
         for name, times in self.seconds.items():
-            frame[name] = np.round(times * 1e6).astype("datetime64[us]")
+            frame[name] = typed(times)
         return frame
+
+
+def typed(times: np.ndarray) -> np.ndarray:
+    """Seconds as dates, in microseconds, which reach the year 9999."""
+    return np.round(times * 1e6).astype("datetime64[us]")
 
 
 def find_dates(frame: pd.DataFrame, names: Iterable[str]) -> Dates:

@@ -21,9 +21,9 @@ class Join:
     def __init__(self, source: str, first: Table, decimal: str | None = None) -> None:
         """Its top row is data if it begins with an id of `first`, and otherwise its header."""
         try:
-            table = read_table(source, decimal=decimal, header=True)
+            table = read_table(source, decimal=decimal, header=True, every_row=True)
             if _key(table) in set(_ids(first)) and source != "-":
-                table = read_table(source, decimal=decimal, header=False)
+                table = read_table(source, decimal=decimal, header=False, every_row=True)
         except JaxgaError as error:
             raise JaxgaError(f"--join: {error}") from None
         self.table, ids = table, _ids(table)

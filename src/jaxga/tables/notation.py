@@ -43,9 +43,18 @@ class NumberReader:
     given_mark: str | None = None
     _mark: str | None = None
 
-    def is_needed(self, spelt_out: set[str]) -> bool:
-        """Otherwise the table's own numbers are right."""
-        return self.name in spelt_out or self.trained.thousands == "." or bool(self.trained.unit)
+    def again(self, table: Table, spelt_out: set[str]) -> pd.Series | None:
+        """As a call, but None where the table's own numbers are plain, and right."""
+        if self.name in spelt_out or self.trained.thousands == "." or self.trained.unit:
+            return self(table)
+        column = table.frame[self.name]
+        if (
+            not self._mark
+            and column.dtype.kind == "f"
+            and ((column - column.round()).abs() > 0).any()
+        ):
+            self._mark = table.decimal
+        return None
 
     def __call__(self, table: Table) -> pd.Series:
         """As numbers. A column with words, or with a mark that is still open, stays as it is."""
@@ -67,6 +76,8 @@ class NumberReader:
                 "were read. Pass --decimal to say which mark the table has.",
             )
         self._require_same_unit(found, read)
+        if self.trained.thousands == ".":
+            self._refuse_misread_thousands(found)
         if None in read:
             return table.frame[self.name]
         return pd.Series(found.spread([pair and pair[0] for pair in read]), found.column.index)
@@ -88,6 +99,17 @@ class NumberReader:
         if text.lower() in NO_NUMBER:
             return np.nan, self.trained.unit
         return quantity(text, self._mark or "." if isinstance(value, str) else ".")
+
+    def _refuse_misread_thousands(self, found: Cells) -> None:
+        """pandas or a spreadsheet may have read the text before jaxga could."""
+        low, high = self.usual
+        for at, value in enumerate(found.values):
+            if isinstance(value, float) and value < low <= 1000 * value <= high:
+                raise found.error(
+                    found.codes == at,
+                    "is a thousandth of what the training table had, where a point parted the "
+                    "thousands. Give that column as text, or as plain numbers.",
+                )
 
     def _require_same_unit(self, found: Cells, read: Sequence[tuple[float, str] | None]) -> None:
         """A spreadsheet shows 1200 as $1,200, so a unit may come and go. It shows 0.35 as 35%."""

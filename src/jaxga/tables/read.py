@@ -40,11 +40,12 @@ def read_table(
     decimal: str | None = None,
     header: bool | None = None,
     transpose: bool = False,
+    every_row: bool = False,
 ) -> Table:
     """Read delimited text, Excel, Parquet or ARFF, gzipped or not. "-" is standard input.
 
     The format is told from the content. `decimal` and `header` settle what a file leaves open.
-    With `transpose`, the file has a column for each example.
+    With `transpose`, the file has a column for each example. `every_row` is as in `to_table`.
     """
     with reading(source) as name:
         path = None if source == "-" else Path(source).expanduser()
@@ -56,6 +57,7 @@ def read_table(
             decimal=decimal,
             header=header,
             transpose=transpose,
+            every_row=every_row,
         )
 
 

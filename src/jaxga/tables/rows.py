@@ -71,7 +71,9 @@ def with_levels_spelt(table: Table, levels: Mapping[str, Sequence[str]]) -> pd.D
     frame = table.frame.copy(deep=False)
     for name, spelt in table.written([name for name in levels if levels[name]]).items():
         if not is_declared(frame[name]):
-            frame[name] = frame[name].astype(object).mask(spelt.isin(levels[name]), spelt)
+            frame[name] = (
+                frame[name].astype(object).mask(spelt.astype(object).isin(levels[name]), spelt)
+            )
     return frame
 
 

@@ -12,6 +12,7 @@ from jaxga.tables.cells import Notation
 from jaxga.tables.coding import BLANK, Levels, code_columns
 from jaxga.tables.columns import Cells, empty_rows
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.dates import read_dates, typed
 from jaxga.tables.grid import Table
 from jaxga.tables.names import count, decimal, listing, quote
 from jaxga.tables.notation import NumberReader, spelt_out_columns
@@ -38,9 +39,11 @@ class Column:
 
     @property
     def usual(self) -> tuple[float, float]:
-        """A number is far outside if it is more than one span beyond either end."""
+        """A number is far outside if it is more than one span beyond either end, or if it is under
+        a hundredth of a positive lowest, as one in a larger unit is."""
         low, high = self.span or (-np.inf, np.inf)
-        return low - (high - low), high + (high - low)
+        least = low / 100 if low > 0 else -np.inf
+        return max(low - (high - low), least), high + (high - low)
 
 
 def columns_of(dataset: Dataset) -> list[Column]:
@@ -76,6 +79,7 @@ class NewRows:
             for column in columns
             if column.notation
         ]
+        self._day_first: dict[str, bool | None] = {}
         self._usual = np.array([column.usual for column in columns]).T
         self._empty, self._far, self._unseen = np.zeros((3, len(columns)), int)
 
@@ -84,11 +88,13 @@ class NewRows:
         frame = with_levels_spelt(table, {c.name: c.levels for c in self.columns if c.levels})
         spelt_out = spelt_out_columns(table)
         for reader in self._readers:
-            if reader.is_needed(spelt_out):
-                frame[reader.name] = reader(table)
-        dates = {column.name: column.day_first for column in self.columns if column.is_date}
+            if (numbers := reader.again(table, spelt_out)) is not None:
+                frame[reader.name] = numbers
+        for column in self.columns:
+            if column.is_date:
+                frame[column.name] = self._dates(frame[column.name], column)
         positions = frame.columns.get_indexer(names).tolist()
-        values = code_columns(frame, positions, levels, table.decimal, dates)[0]
+        values = code_columns(frame, positions, levels, table.decimal)[0]
         self.rows += len(frame)
         self._far += ((values < self._usual[0, :, None]) | (values > self._usual[1, :, None])).sum(
             axis=1
@@ -102,6 +108,20 @@ class NewRows:
                 empty[at] = 0 if own[0] == BLANK else blank.sum()
         self._empty += empty
         return values
+
+    def _dates(self, cells: pd.Series, column: Column) -> np.ndarray:
+        """The first block that has a day and a month settles their order."""
+        settled = self._day_first.get(column.name)
+        times, day_first = read_dates(cells, column.day_first if settled is None else settled)
+        if settled is None:
+            self._day_first[column.name] = day_first
+        elif day_first not in (settled, None):
+            raise JaxgaError(
+                f"In {quote(column.name)}, the rows before {cells.index[0]} were read with the "
+                f"{'day' if settled else 'month'} first, and later ones cannot be. Write dates as "
+                "2024-01-31."
+            )
+        return typed(times)
 
     @property
     def unfilled(self) -> list[str]:
