@@ -186,7 +186,7 @@ def test_a_cheap_column_is_not_confirmed_on_noise(planted):
 
 def test_boosting_loses_nothing_by_rounding_its_training_rows(planted):
     (X, y), cv = planted(rows=1500, columns=2), KFold(3)
-    plain = tree_recipe("boosting", False, False).estimator
+    plain = tree_recipe("boosting", False, False, final=False).estimator
     with subset_scorer(X, y, estimator="boosting", scoring="roc_auc", cv=cv, n_jobs=1) as score:
         ours = score([1, 1])[0]
     assert ours == pytest.approx(

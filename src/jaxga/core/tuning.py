@@ -9,6 +9,7 @@ import numpy as np
 from jaxga.assessment.judge import Pick, Picks
 from jaxga.core.selection import Selection
 from jaxga.core.setup import Run
+from jaxga.resampling.folds import Fold
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.seeds import model_seeds
 from jaxga.scoring.candidates import Blend, Fit, Fitter
@@ -68,7 +69,10 @@ def _blends(
     starts = np.cumsum([0, *(len(problem.search) for problem in problems)])
     fits = []
     for problem, features in wanted:
-        kinds = {"model", _exact_kind(selections[problem].elimination, len(features))}
+        kinds = {"model", "linear", "additive"}
+        if len(features) > MOST_CUT:  # Exact fits of many columns are slow.
+            networks_won = selections[problem].elimination == "networks"
+            kinds = {"model"} if networks_won else {"model", "linear"}
         tried = [at for at, each in enumerate(run.candidates) if each.kind in kinds]
         sample = features[:: -(-len(features) // WIDEST)]
         own_folds = range(starts[problem], starts[problem + 1])
@@ -81,13 +85,15 @@ def _blends(
         for fit in own:
             by_fold.setdefault(fit.candidate, []).append(next(said))
         outputs = {candidate: np.hstack(parts) for candidate, parts in by_fold.items()}
-        how = {"balanced": run.model.balanced, "calibrated": run.calibrates}
-        blends.append(stacked(outputs, problems[problem].search, run.model.metric, **how))
+        blends.append(_blend(run, outputs, problems[problem].search))
     return blends
 
 
-def _exact_kind(elimination: str | None, features: int) -> str | None:
-    """Exact fits are the slow ones, so the path that won says which is worth trying."""
-    if elimination != "linear" and features <= MOST_CUT:
-        return "additive"
-    return None if elimination == "networks" else "linear"
+def _blend(run: Run, outputs: dict[int, np.ndarray], folds: Sequence[Fold]) -> Blend:
+    """With one exact model at most. A second adds more time than skill."""
+    how = {"balanced": run.model.balanced, "calibrated": run.calibrates}
+    blend = stacked(outputs, folds, run.model.metric, **how)
+    exact = [member for member in blend.members if run.candidates[member].kind != "model"]
+    if len(exact) < 2:
+        return blend
+    return _blend(run, {at: own for at, own in outputs.items() if at != exact[-1]}, folds)
