@@ -18,6 +18,9 @@ from jaxga.tables.convert import positions_in, recode
 from jaxga.tables.dataset import cells_of
 from jaxga.tables.schema import Column
 
+_BLOCK_ROWS = 1 << 16
+"""Rows are encoded this many at a time, which bounds the memory."""
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -89,7 +92,8 @@ class Predictor:
     def _outputs(self, X: Any, needs: str) -> Outputs:
         if not self.given:
             values = recode(X, self.names, self.columns, self.origin.missing)
-            return self.outputs(self.encoded(values), needs)
+            blocks = np.split(values, range(_BLOCK_ROWS, values.shape[1], _BLOCK_ROWS), axis=1)
+            return np.concatenate([self.outputs(self.encoded(b), needs) for b in blocks], axis=-1)
         chosen = cells_of(X, np.array(positions_in(X, self.names, self.features)), axis=1)
         if isinstance(chosen, pd.DataFrame) and all(isinstance(name, str) for name in chosen):
             chosen = chosen.set_axis(self.features, axis=1)
