@@ -140,10 +140,10 @@ def test_under_absolute_errors_outliers_hide_no_signal():
 
 
 def test_a_large_set_of_columns_shuts_no_other_out():
-    X = np.random.default_rng(0).normal(size=(900, 532))
-    y = X[:, :12].sum(axis=1) + X[:, 12:].sum(axis=1) / 3
-    options = {"together": [list(range(12, 532))], "population": 2, "generations": 1}
-    assert len(chosen(X, y, "linear", **options)) == 532
+    X = np.random.default_rng(0).normal(size=(900, 523))
+    y = X[:, :3].sum(axis=1) + X[:, 3:].sum(axis=1) / 3
+    options = {"together": [list(range(3, 523))], "population": 2, "generations": 1}
+    assert len(chosen(X, y, "linear", **options)) == 523
 
 
 def test_splits_of_one_subject_each_are_merged_and_not_replaced():

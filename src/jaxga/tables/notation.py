@@ -26,9 +26,10 @@ def notations_of(table: Table, names: Iterable[str]) -> dict[str, Notation]:
         texts = _texts(Cells.of(_as_written(table, name)))
         mark = decimal_mark(texts, None) or table.decimal or "."
         numbers = {text: pair[1] for text in texts if (pair := quantity(text, mark))}
-        grouped = any(_OTHER_MARK[mark] in text for text in numbers)
-        unit = max(numbers.values(), default="")
-        found[name] = Notation(mark, _OTHER_MARK[mark] if grouped else "", unit)
+        if numbers:
+            both = mark, _OTHER_MARK[mark]
+            shown = [each if any(each in text for text in numbers) else "" for each in both]
+            found[name] = Notation(shown[0], shown[1], max(numbers.values()))
     return {name: own for name, own in found.items() if own != Notation()}
 
 
