@@ -36,7 +36,7 @@ def test_the_calibration_of_two_classes_is_a_logistic_regression(balanced, fold_
         {0: boastful}, [fold_of(x, y, ROWS)], metric, balanced=balanced, calibrated=True
     )
     deciding, logits = np.split(blend([boastful], 2), 2)
-    expected = LogisticRegression(C=1e9).fit(x[ROWS:], y[ROWS:]).predict_proba(x[ROWS:])
+    expected = LogisticRegression().fit(x[ROWS:], y[ROWS:]).predict_proba(x[ROWS:])
     np.testing.assert_allclose(softmax(logits, axis=0).T, expected, atol=0.02)
     cutoff = y[:ROWS].mean() if balanced else 0.5
     assert np.mean(deciding.argmax(axis=0) == (expected[:, 1] > cutoff)) > 0.99
