@@ -62,7 +62,7 @@ class Judge:
         """`seed` starts every model."""
         self.model, self.plan, self.seed = candidates[0].model, plan, seed
         self.metric = self.model.metric
-        self._fitter = Fitter(evaluator, candidates, plan.folds, seed)
+        self._fitter = Fitter(evaluator, candidates, plan.folds, seed, 8 * len(plan.folds))
         inputs = len(plan.folds[0].view.encoder.column)
         self._fitter.expect([*size_grid(1, min(inputs, _USUAL_INPUTS)), inputs])
 

@@ -78,7 +78,7 @@ def _blends(
         own_folds = range(starts[problem], starts[problem + 1])
         fits.append([Fit(fold, sample, at) for at, fold in product(tried, own_folds)])
     seed = int(model_seeds(run.seed, "validation", 1)[0])
-    fitter = Fitter(run.evaluator, run.candidates, folds, seed)
+    fitter = Fitter(run.evaluator, run.candidates, folds, seed, 64)
     said, blends = iter(fitter([fit for own in fits for fit in own])), []
     for (problem, _), own in zip(wanted, fits, strict=True):
         by_fold: dict[int, list[np.ndarray]] = {}

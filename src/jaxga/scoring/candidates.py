@@ -61,12 +61,13 @@ class Fitter:
         candidates: Sequence[Candidate],
         folds: Sequence[Fold],
         seed: int,
+        expected: int,
     ) -> None:
+        """`expected` is as in `Evaluator.on`."""
         self.candidates, self.folds, self.seed = candidates, folds, seed
         self._predicting = {each.kind: each.model.predicting for each in candidates}
         self._evaluations = {
-            kind: evaluator.on(model, folds, 8 * len(folds))
-            for kind, model in self._predicting.items()
+            kind: evaluator.on(model, folds, expected) for kind, model in self._predicting.items()
         }
 
     def expect(self, inputs: Sequence[int]) -> None:
