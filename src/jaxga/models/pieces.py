@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jaxga.resampling.encoding import BENT, NUMERIC, TIME
+from jaxga.resampling.encoding import BENT, NUMERIC, TIME, pull_in
 from jaxga.resampling.folds import Fold
 
 PIECES = 4
@@ -31,8 +31,8 @@ class Pieces(NamedTuple):
 
     def of(self, x: Float[np.ndarray, "inputs rows"]) -> Float[np.ndarray, "pieces rows"]:
         held = x[self.source]
-        np.maximum(held, self.bounds[0, :, None], out=held)
-        return np.minimum(held, self.bounds[1, :, None], out=held)
+        pull_in(held, self.bounds)
+        return held
 
 
 def cut_into_pieces(fold: Fold, inputs: Int[np.ndarray, " inputs"]) -> Pieces:

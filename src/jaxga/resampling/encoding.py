@@ -97,7 +97,7 @@ class Encoder:
         for part in _blocks(len(self.column), len(rows)):
             block = _cells(values, self.column[part], self.level[part], self.form[:, part], rows)
             mean = self.mean[part, None]
-            _pull_in(block, self.fences[:, part])
+            pull_in(block, self.fences[:, part])
             np.copyto(block, mean, where=np.isnan(block))
             if self.factor is not None:
                 with np.errstate(over="ignore", invalid="ignore"):
@@ -135,7 +135,7 @@ def fit_encoder(
         block = _cells(dataset.values, column[part], level[part], form[:, part], rows)
         if scale and not whiten:
             fences[:, part] = _fences(block)
-            _pull_in(block, fences[:, part])
+            pull_in(block, fences[:, part])
         mean[part], spread[part] = _moments(block, weights)
     indicator = (np.bincount(column, level >= 0)[column] > 1) & (level >= 0)
     spread[indicator] = np.sqrt(mean[indicator]) if whiten else mean[indicator] > 0
@@ -216,7 +216,7 @@ def _fences(block: np.ndarray) -> np.ndarray:
         return np.where(high > low, [2 * low - high, 2 * high - low], [[-np.inf], [np.inf]])
 
 
-def _pull_in(block: np.ndarray, fences: np.ndarray) -> None:
+def pull_in(block: np.ndarray, fences: np.ndarray) -> None:
     """`clip`, which is nearly twice as slow where the bounds are arrays."""
     np.maximum(block, fences[0, :, None], out=block)
     np.minimum(block, fences[1, :, None], out=block)

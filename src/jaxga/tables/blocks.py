@@ -10,11 +10,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jaxga.tables.declared import parquet_blocks
 from jaxga.tables.grid import Table
 from jaxga.tables.layout import SAMPLE_ROWS
 from jaxga.tables.names import normalise
 from jaxga.tables.read import is_plain_lines, parse_table, read_table, reading
+from jaxga.tables.rows import with_rows
 
 BLOCK_BYTES = 1 << 23
 BLOCK_LINES = 1 << 16
@@ -76,12 +79,8 @@ def _whole_rows(file: Any, most_bytes: int, most_lines: int) -> bytes:
 
 
 def _after(table: Table, line: int, notes: tuple[str, ...]) -> Table:
-    rows = table.frame.index > line
     return replace(
-        table,
+        with_rows(table, np.flatnonzero(table.frame.index > line)),
         empty_lines=tuple(empty for empty in table.empty_lines if empty > line),
-        frame=table.frame[rows],
         notes=notes,
-        places=None,
-        texts=lambda names: table.written(names)[rows],
     )
