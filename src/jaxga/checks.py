@@ -35,7 +35,7 @@ def check(options: Any, *, flags: bool = False) -> None:
     if given.get("min_features", 0) > given.get("max_features", float("inf")):
         clashes.append(("min_features", "max_features"))
     if given.get("outer_folds") == 0:
-        clashes.append(("outer_folds", "judge"))
+        clashes += [("outer_folds", "judge"), ("outer_folds", "baselines")]
     if given.get("search") == "exhaustive":
         clashes += [("search", name) for name in options.genetic_options]
     if given.get("estimator", "ann") != "ann" and isinstance(options, SearchOptions):

@@ -188,6 +188,9 @@ class AssessmentOptions(SplitOptions):
         "--judge", str, "The model that held-out scores come from. Default: the one that searches.",
         choices=MODELS,
     )  # fmt: skip
+    baselines: Sequence[Sequence[str | int]] | None = option(
+        "--baseline", list, "Columns to compare the subset with, on the same folds. Repeatable."
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,8 +1,9 @@
-"""The winner of each outer fold's search, refitted and tested beside three baselines."""
+"""The winner of each outer fold's search, refitted and tested beside its baselines."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from jaxga.assessment.predictions import Predictions, predictions_of
 from jaxga.assessment.verdict import margin_of, verdict
 from jaxga.errors import JaxgaError
 from jaxga.progress import OnWork
+from jaxga.scoring.metrics import Outputs
 from jaxga.search.space import Space
 from jaxga.tables.dataset import Dataset
 
@@ -37,6 +39,25 @@ class OtherSplits:
 
     by: str
     all_features: float
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Columns that the user named, tested on the same rows as the selection."""
+
+    columns: list[str]
+    score: float
+    gain: float
+    """The selection's score less this one, with its 95% interval below."""
+    gain_low: float
+    gain_high: float
+
+
+class TestedBaseline(NamedTuple):
+    columns: list[str]
+    series: Series
+    outputs: list[Outputs]
+    """On each outer fold."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +87,8 @@ class HeldOut:
     other_splits: OtherSplits | None = None
     subset_has_signal: bool = False
     """Whether the folds' own subsets show a signal. The verdict also counts that of all columns."""
+    baselines: list[Baseline] = field(default_factory=list)
+    """The kept columns alone, if there are any, and then those that were named as baselines."""
 
     @property
     def has_signal(self) -> bool:
@@ -82,6 +105,7 @@ def assess_choices(
     space: Space,
     final: Picks,
     outer: Sequence[Picks],
+    baselines: Sequence[TestedBaseline],
     rng: np.random.Generator,
     on_work: OnWork,
 ) -> tuple[HeldOut, Predictions]:
@@ -122,8 +146,13 @@ def assess_choices(
         curve=curve_of(
             judge, dataset, space, final, outer, any(signals), lambda s: on_work((1 + 3 * s) / 4)
         ),
+        baselines=[
+            Baseline(each.columns, each.series.mean, *judge.gain(selected - each.series))
+            for each in baselines
+        ],
     )
-    return held_out, predictions_of(judge, dataset, [each[:1] for each in tested.outputs])
+    own = [each[:1] for each in tested.outputs]
+    return held_out, predictions_of(judge, dataset, own, [each.outputs for each in baselines])
 
 
 def _random_like(winner: Pick, space: Space, rng: np.random.Generator) -> list[Pick]:

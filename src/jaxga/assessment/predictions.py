@@ -42,21 +42,28 @@ class Predictions:
     """None for regression, and for a model that gives none."""
     confidence: Float[np.ndarray, "classes entries"] | None
     """Anything that rises with a class's probability."""
+    baselines: list[Float[np.ndarray, "classes entries"]]
+    """The `confidence` of each baseline. There is none for regression."""
     group_metric: str
     groups: list[GroupScore]
 
 
-def predictions_of(judge: Judge, dataset: Dataset, outputs: list[Outputs]) -> Predictions:
-    """`outputs` are one model's on each fold."""
+def predictions_of(
+    judge: Judge, dataset: Dataset, outputs: list[Outputs], baselines: list[list[Outputs]]
+) -> Predictions:
+    """`outputs` are one model's on each fold, and so is each of the `baselines`."""
     plan, classes = judge.plan, dataset.classes
     rows = np.concatenate([split.test for split in plan.splits])
     places = [(r + 1, f + 1) for r, own in enumerate(plan.repeats) for f in range(len(own))]
     repeat, fold = np.repeat(places, [len(split.test) for split in plan.splits], axis=0).T
     said = np.concatenate(outputs, axis=-1)
-    prediction, logs = said[0, 0], None
+    prediction, logs, others = said[0, 0], None, []
     if classes is not None:
         prediction = said[0, : len(classes)].argmax(axis=0)
-        logs = log_probabilities(said[0, -len(classes) :])
+        logs, *others = (
+            log_probabilities(np.concatenate(each, axis=-1)[0, -len(classes) :])
+            for each in (outputs, *baselines)
+        )
     return Predictions(
         rows if dataset.positions is None else dataset.positions[rows],
         repeat,
@@ -67,6 +74,7 @@ def predictions_of(judge: Judge, dataset: Dataset, outputs: list[Outputs]) -> Pr
         classes,
         np.exp(logs) if logs is not None and judge.model.gives_probabilities else None,
         logs,
+        others,
         *_group_scores(judge, dataset, rows, said),
     )
 

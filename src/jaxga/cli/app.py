@@ -56,7 +56,8 @@ def evolve(
     from jaxga.cli.command import start
 
     wanted = [*(search.keep or ()), *(search.together or ())]
-    with start(table, reading, own, run, search.task, search.costs, wanted) as command:
+    compared = assessment.baselines or ()
+    with start(table, reading, own, run, search.task, search.costs, wanted, compared) as command:
         from jaxga.core import evolve as core
 
         keep = command.features(search.keep, "--keep")
@@ -69,10 +70,16 @@ def evolve(
             costs=None if search.costs is None else command.costs(search.costs),
             checkpoint=command.checkpoint,
         )
+        baselines = [command.features([each], "--baseline") for each in compared]
         try:
             with command.open(search) as opened:
                 result = core.evolve(
-                    opened, command.dataset, search, assessment, refitted=bool(run.out)
+                    opened,
+                    command.dataset,
+                    search,
+                    replace(assessment, baselines=baselines or None),
+                    refitted=bool(run.out),
+                    with_dropped=command.with_dropped,
                 )
         except core.Interrupted as stop:
             command.show(stop.result)

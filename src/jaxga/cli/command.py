@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -36,6 +37,8 @@ SYNTHETIC = "the built-in synthetic table"
 class Command:
     table: str
     roles: Roles
+    with_dropped: Dataset
+    """The dataset, with those of the dropped columns that a baseline names."""
     run: RunOptions
     connections: "Connections"
     display: "ProgressDisplay"
@@ -63,11 +66,13 @@ class Command:
         return read_costs(source, self.dataset.names, list(self.roles.frame.columns))
 
     def features(self, given: Sequence[Any] | None, option: str) -> list[str]:
+        """The columns that an option names. Only those of a baseline may have been dropped."""
         if not given:
             return []
         columns = list(self.roles.frame.columns)
         names = [columns[at] for at in find_columns(columns, column_list(given, columns), option)]
-        if others := [name for name in names if name not in self.dataset.names]:
+        allowed = self.with_dropped if option == "--baseline" else self.dataset
+        if others := [name for name in names if name not in allowed.names]:
             raise JaxgaError(
                 f"{option}: {listing(others)} is no feature, but the target, the groups, the time"
                 " or dropped."
@@ -113,14 +118,15 @@ def start(
     task: str | None,
     costs: str | None = None,
     wanted: Sequence[Any] = (),
+    baselines: Sequence[Any] = (),
 ) -> Iterator[Command]:
-    """`wanted` are columns that options name as features."""
+    """`wanted` are columns that options name as features. `baselines` need not be features."""
     set_up_jax()
     with ExitStack() as stack, timed("starting"):
         # JAX takes most of a second to import, which reading the table hides.
         importing = stack.enter_context(ThreadPoolExecutor(1)).submit(import_module, "jax")
         with timed("reading"):
-            roles = _read(table, reading, own, task, wanted)
+            roles, with_dropped = _read(table, reading, own, task, wanted, baselines)
         importing.result()
         from jaxga.core.setup import Connections
         from jaxga.engine.hosts import Hosts, join_hosts
@@ -138,7 +144,7 @@ def start(
                 inputs = [Path(name).expanduser() for name in sources if name]
                 stack.enter_context(folder.claim(run.out, inputs))
             say(f"Using {table or SYNTHETIC}.", *roles.summary, "")
-        yield Command(table or SYNTHETIC, roles, run, connections, display)
+        yield Command(table or SYNTHETIC, roles, with_dropped, run, connections, display)
 
 
 def column_list(given: Sequence[Any] | None, names: Sequence[str]) -> list[str]:
@@ -153,7 +159,8 @@ def _read(
     own: OwnSplitOptions,
     task: str | None,
     wanted: Sequence[Any],
-) -> Roles:
+    baselines: Sequence[Any],
+) -> tuple[Roles, Dataset]:
     refuse_shared_input({"the table": table, "--test": own.test, "--join": reading.join})
     source = Table(synthetic_table(), ()) if table is None else read_table(table, **reading.layout)
     test = None if own.test is None else read_table(own.test, **reading.layout)
@@ -163,21 +170,27 @@ def _read(
         source, test = join(source), test and join(test)
         source = replace(source, notes=(*source.notes, *join.notes()))
     names = list(source.frame.columns)
-    roles = assign_roles(
+    drop, features = column_list(reading.drop, names), column_list(wanted, names)
+    assign = partial(
+        assign_roles,
         source,
-        target=reading.target,
         groups=reading.groups,
-        drop=column_list(reading.drop, names),
         task=task,
-        wanted=column_list(wanted, names),
         order_by=own.order_by,
         test=test,
         missing=reading.missing or (),
         categorical=column_list(reading.categorical, names),
     )
+    roles = widest = assign(target=reading.target, drop=drop, wanted=features)
+    compared = [
+        names[at] for at in find_columns(names, column_list(baselines, names), "--baseline")
+    ]
+    if {*compared} - {*roles.dataset.names}:
+        dropped = {names[at] for at in find_columns(names, drop, "--drop")} - {*compared}
+        widest = assign(target=roles.target, drop=[*dropped], wanted=[*features, *compared])
     if "" not in (reading.missing or ()):
-        refuse_sentinels(roles.dataset, roles.target)
-    return roles
+        refuse_sentinels(widest.dataset, roles.target)
+    return roles, widest.dataset
 
 
 def refuse_shared_input(sources: dict[str, str | None]) -> None:

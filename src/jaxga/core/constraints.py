@@ -26,7 +26,7 @@ class Constraints:
 
     @classmethod
     def of(cls, dataset: Dataset, options: SearchOptions) -> "Constraints":
-        kept = _positions(dataset, () if options.keep is None else options.keep, "--keep")
+        kept = positions_of(dataset, () if options.keep is None else options.keep, "--keep")
         costs = None if options.costs is None else _costs(dataset, options.costs)
         return cls(options, [dataset.names[column] for column in kept], costs)
 
@@ -46,12 +46,12 @@ def with_features(dataset: Dataset, options: SearchOptions) -> Dataset:
     for members in options.together:
         if np.ndim(members) != 1:
             raise JaxgaError("together takes lists of columns, as in [['a', 'b'], ['c', 'd']].")
-        joined = np.isin(feature, feature[_positions(dataset, members, "--together")])
+        joined = np.isin(feature, feature[positions_of(dataset, members, "--together")])
         feature[joined] = feature[joined].min(initial=len(feature))
     return replace(dataset, features=np.unique(feature, return_inverse=True)[1])
 
 
-def _positions(dataset: Dataset, wanted: Sequence[str | int], option: str) -> list[int]:
+def positions_of(dataset: Dataset, wanted: Sequence[str | int], option: str) -> list[int]:
     if np.asarray(wanted).dtype == bool and np.shape(wanted) == (len(dataset.names),):
         return np.flatnonzero(wanted).tolist()
     columns = [wanted] if isinstance(wanted, str | int) else list(wanted)
@@ -76,7 +76,7 @@ def _costs(dataset: Dataset, given: Any) -> dict[str, float]:
         pairs = list(enumerate(given))
     else:
         raise JaxgaError("costs takes a mapping from columns to costs, or a cost for each column.")
-    positions = _positions(dataset, [column for column, _ in pairs], "--costs") if pairs else []
+    positions = positions_of(dataset, [column for column, _ in pairs], "--costs") if pairs else []
     named = zip(positions, pairs, strict=True)
     return checked_costs((dataset.names[position], cost) for position, (_, cost) in named)
 

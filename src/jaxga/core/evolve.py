@@ -29,11 +29,16 @@ def evolve(
     assessment: AssessmentOptions,
     *,
     refitted: bool = False,
+    with_dropped: Dataset | None = None,
 ) -> Evolution:
-    """With `refitted`, the result holds a model of the selected columns, fitted on every row."""
+    """With `refitted`, the result holds a model of the selected columns, fitted on every row.
+
+    `with_dropped` is the dataset with further columns, which only a baseline may use.
+    """
     check(assessment)
     with timed("preparing") as seconds:
-        study, predictor, interrupted = Study(run, dataset, options, assessment), None, False
+        study = Study(run, dataset, options, assessment, with_dropped or dataset)
+        predictor, interrupted = None, False
         try:
             study.select()
             study.assess()
@@ -48,6 +53,7 @@ def evolve(
             study.selections = study.selections or [Selection(leading, so_far.top_score, so_far)]
     origin = provenance(run, seconds, options, assessment, search_settings=study.procedure.strategy)
     origin.settings["keep"] = list(study.constraints.keep) or None
+    origin.settings["baselines"] = assessment.baselines and study.baselines.columns
     result = replace(
         described(study.selections[0], study.problems[0], study.procedure, origin),
         model=study.final_model,

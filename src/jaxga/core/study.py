@@ -12,10 +12,11 @@ from jaxga.assessment.permutation import PermutationTest, permutation_test
 from jaxga.assessment.plan import plan_splits
 from jaxga.assessment.predictions import Predictions
 from jaxga.assessment.stability import Stability, halves_of, stability_of, trimmed
+from jaxga.core.baselines import Baselines
 from jaxga.core.constraints import Constraints, with_features
 from jaxga.core.examine import as_taken, examined, without_constants
 from jaxga.core.predictor import Predictor
-from jaxga.core.procedure import Monitor
+from jaxga.core.procedure import Monitor, Procedure
 from jaxga.core.refitting import refit
 from jaxga.core.results import FinalModel
 from jaxga.core.selection import Selection, in_waves, select, top_scores
@@ -34,11 +35,17 @@ class Study:
     """Making one draws the splits. Each step then fills in what it finds."""
 
     def __init__(
-        self, run: Run, given: Dataset, options: SearchOptions, assessment: AssessmentOptions
+        self,
+        run: Run,
+        given: Dataset,
+        options: SearchOptions,
+        assessment: AssessmentOptions,
+        with_dropped: Dataset,
     ) -> None:
         self.run, self.given, self.assessment = run, given, assessment
         self.constraints = Constraints.of(given, options)
         assessed, keep = _is_assessed(run, given, assessment), self.constraints.keep
+        self.baselines = Baselines.of(with_dropped, keep, assessment.baselines)
         dataset = with_features(given, options)
         if not run.model.in_place:
             dataset = without_constants(dataset, keep, options.min_features or 1)
@@ -94,6 +101,7 @@ class Study:
                 self.procedure.space,
                 final,
                 outer,
+                self.baselines.tested(self.judging, self._for_judge, self.judged, self.judge),
                 stream(run.seed, "random subsets"),
                 reporter(run.on_progress, "assessing"),
             )
@@ -117,12 +125,15 @@ class Study:
         lower = second.all_features < held_out.all_features and held_out.differs_from(second)
         return replace(held_out, other_splits=second) if lower or other.by == PLAIN else held_out
 
+    @property
+    def _for_judge(self) -> Procedure:
+        return replace(self.procedure, model=self.judging.model, resampler=self.judging.resampler)
+
     def _tuned(self) -> list[Picks]:
         """For the judge, since the held-out scores and the saved model are its own."""
         judging, problems = self.judging, self.problems
         if judging is not self.run and judging.is_tuned:
-            procedure = replace(self.procedure, model=judging.model, resampler=judging.resampler)
-            problems = [procedure.inner_folds(each.dataset, each.rows) for each in problems]
+            problems = [self._for_judge.inner_folds(each.dataset, each.rows) for each in problems]
         space, assessed = self.procedure.space, self.judge is not None
         return tune(judging, problems, self.selections, space, everything=assessed)
 
@@ -185,4 +196,5 @@ class Study:
 def _is_assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:
     if dataset.test_rows or assessment.outer_folds not in (None, 0) or assessment.holdout:
         return True
-    return assessment.outer_folds is None and (run.preset.assess or assessment.judge is not None)
+    asked = assessment.judge is not None or assessment.baselines is not None
+    return assessment.outer_folds is None and (run.preset.assess or asked)

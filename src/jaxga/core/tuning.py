@@ -1,6 +1,6 @@
 """The model that is tested and saved: a blend of candidates, as inner folds favour them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -35,16 +35,11 @@ def tune(
     A size on the curve takes the blend of whichever of the two is nearer.
     """
     whole = tuple(range(space.features))
-    wanted = [
-        (problem, features)
-        for problem, selection in enumerate(selections)
-        for features in (selection.choice.chosen, whole)
-        # All columns are only ever tested, and the first problem has no rows to test on.
-        if features is not whole or (everything and problem > 0)
-    ]
-    blends = {}
-    if run.is_tuned:
-        blends = dict(zip(wanted, _blends(run, problems, selections, wanted), strict=True))
+    wanted = [(problem, selection.choice.chosen) for problem, selection in enumerate(selections)]
+    if everything:  # All columns are only ever tested, and the first problem has no test rows.
+        wanted += [(problem, whole) for problem in range(1, len(selections))]
+    networks_won = [at for at, each in enumerate(selections) if each.elimination == "networks"]
+    blends = dict(zip(wanted, blends_of(run, problems, wanted, networks_won), strict=True))
     found = []
     for problem, selection in enumerate(selections):
         chosen, all_features = (
@@ -58,21 +53,22 @@ def tune(
     return found
 
 
-def _blends(
+def blends_of(
     run: Run,
     problems: Sequence[InnerFolds],
-    selections: Sequence[Selection],
     wanted: Sequence[tuple[int, Features]],
+    networks_won: Collection[int] = (),
 ) -> list[Blend]:
-    """For these features of these problems."""
+    """For these features of these problems. In some, the `networks_won` the elimination."""
+    if not run.is_tuned:
+        return [Blend()] * len(wanted)
     folds = [fold for problem in problems for fold in problem.search]
     starts = np.cumsum([0, *(len(problem.search) for problem in problems)])
     fits = []
     for problem, features in wanted:
         kinds = {"model", "linear", "additive"}
         if len(features) > MOST_CUT:  # Exact fits of many columns are slow.
-            networks_won = selections[problem].elimination == "networks"
-            kinds = {"model"} if networks_won else {"model", "linear"}
+            kinds = {"model"} if problem in networks_won else {"model", "linear"}
         tried = [at for at, each in enumerate(run.candidates) if each.kind in kinds]
         sample = features[:: -(-len(features) // WIDEST)]
         own_folds = range(starts[problem], starts[problem + 1])

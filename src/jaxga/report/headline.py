@@ -3,9 +3,9 @@
 import math
 from statistics import fmean
 
-from jaxga.assessment.held_out import HeldOut
+from jaxga.assessment.held_out import Baseline, HeldOut
 from jaxga.core.results import Evolution
-from jaxga.report.words import amount, interval_text, metric_label, number, scale_of
+from jaxga.report.words import amount, interval_text, metric_label, number, scale_of, some_names
 from jaxga.tables.dataset import CLUSTERS, PLAIN, STRETCHES_OF
 from jaxga.tables.names import count, quote
 
@@ -34,7 +34,9 @@ def answers(result: Evolution) -> list[str]:
     """The lines that follow the selected columns."""
     if (held := result.held_out) is None:
         return [UNASSESSED]
-    lines = (line(result, held) for line in (_signal, _cost, _second_score, _fold_sizes))
+    lines = [_signal(result, held), _cost(result, held)]
+    lines += [_against(result, baseline) for baseline in held.baselines]
+    lines += [_second_score(result, held), _fold_sizes(result, held)]
     return [line for line in lines if line]
 
 
@@ -68,12 +70,30 @@ def _cost(result: Evolution, held: HeldOut) -> str | None:
         return line
     if len(result.selected) == len(result.features):
         return f"{line} Every column was kept, so expect that score."
-    low, high = (number(abs(end), scale=scale) for end in (held.gain_low, held.gain_high))
-    if held.gain_low > 0:
-        return f"{line} The subset is between {low} and {high} better."
-    if held.gain_high < 0:
-        return f"{line} The subset is between {high} and {low} worse."
-    return f"{line} The subset is between {low} worse and {high} better."
+    return f"{line} {_difference(held.gain_low, held.gain_high, scale)}"
+
+
+def _against(result: Evolution, baseline: Baseline) -> str:
+    scale, names = scale_of(result), some_names(baseline.columns, 40)
+    line = f"Baseline ({names}): {number(baseline.score, scale=scale)}."
+    if {*baseline.columns} == {*(result.provenance.settings.get("keep") or ())}:
+        line = f"The kept columns alone ({names}) score {number(baseline.score, scale=scale)}."
+        if baseline.columns == result.selected:
+            return f"{line} No other column clearly adds to them."
+    if not math.isfinite(baseline.gain_high - baseline.gain_low):
+        return line
+    return f"{line} {_difference(baseline.gain_low, baseline.gain_high, scale)}"
+
+
+def _difference(gain_low: float, gain_high: float, scale: float) -> str:
+    low, high = (number(abs(end), scale=scale) for end in (gain_low, gain_high))
+    if gain_low == gain_high == 0:
+        return "The subset scores the same."
+    if gain_low > 0:
+        return f"The subset is between {low} and {high} better."
+    if gain_high < 0:
+        return f"The subset is between {high} and {low} worse."
+    return f"The subset is between {low} worse and {high} better."
 
 
 def _second_score(result: Evolution, held: HeldOut) -> str | None:

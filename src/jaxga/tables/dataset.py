@@ -128,6 +128,18 @@ class Dataset:
             source=None if self.source is None else cells_of(self.source, columns, axis=1),
         )
 
+    def with_columns_of(self, other: "Dataset") -> "Dataset":
+        """With the columns of another dataset of the same rows, each as a feature of its own."""
+        return replace(
+            self,
+            values=other.values,
+            names=other.names,
+            levels=other.levels,
+            dates=other.dates,
+            features=None,
+            source=None if self.source is None else other.source,
+        )
+
     def numeric_names(self, target: str | None = None) -> list[str]:
         """The columns of numbers, and the name of the `target` if that is one too."""
         pairs = zip(self.names, self.levels, strict=True)
