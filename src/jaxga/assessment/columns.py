@@ -6,11 +6,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jaxga.assessment.intervals import Series
 from jaxga.assessment.judge import Judge, Pick
+from jaxga.ranking.stand_ins import Likely
 from jaxga.tables.dataset import Dataset
 
 MOST_LEFT_OUT = 100
 """Each column that is left out costs a fit in every fold, so only the most often chosen are."""
+RECOVERED = 0.9
+"""Of what dropping a column loses, the share that a stand-in must win back."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,38 @@ class ColumnEvidence:
     loss_without: float
     """How much the held-out score falls when each fold's winner loses it, or its stand-ins."""
     stand_ins: list[str]
-    """Columns that were not selected and say nearly the same, the closest first."""
+    """Columns that were not selected, and can take its place: exact copies, and then those that
+    recover nearly all that dropping it loses on held-out rows."""
+
+
+def stand_ins_of(
+    likely: dict[int, Likely], judge: Judge | None, final: Pick | None
+) -> dict[int, list[int]]:
+    """Put each likely feature in the place of a selected one, in the `final` model.
+
+    Without a judge, only the copies are known.
+    """
+    found = {feature: list(own.copies) for feature, own in likely.items()}
+    tried = [feature for feature, own in likely.items() if own.others][:MOST_LEFT_OUT]
+    if judge is None or final is None or not tried:
+        return found
+
+    def scores(subsets: Sequence[set[int]]) -> list[Series]:
+        picks = [replace(final, features=tuple(sorted(subset))) for subset in subsets]
+        return judge.test([picks] * len(judge.plan.folds)).series if picks else []
+
+    chosen = {*final.features}
+    whole, *others = scores([chosen, *(chosen - {feature} for feature in tried)])
+    without = dict(zip(tried, others, strict=True))
+    # Where dropping a column loses nothing that is clear, there is nothing to win back.
+    missed = [feature for feature in tried if judge.gain(whole - without[feature]).low > 0]
+    swaps = [(feature, other) for feature in missed for other in likely[feature].others]
+    swapped = scores([chosen - {feature} | {other} for feature, other in swaps])
+    for (feature, other), series in zip(swaps, swapped, strict=True):
+        gain = judge.gain(series - without[feature])
+        if gain.low > 0 and gain.mean >= RECOVERED * (whole.mean - without[feature].mean):
+            found[feature].append(other)
+    return found
 
 
 def column_evidence(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from jaxga.assessment.columns import ColumnEvidence, column_evidence
+from jaxga.assessment.columns import ColumnEvidence, column_evidence, stand_ins_of
 from jaxga.assessment.held_out import HeldOut, OtherSplits, assess_choices
 from jaxga.assessment.judge import Judge, Pick, Picks
 from jaxga.assessment.permutation import PermutationTest, permutation_test
@@ -25,7 +25,7 @@ from jaxga.core.tuning import tune
 from jaxga.errors import JaxgaError
 from jaxga.options import AssessmentOptions, SearchOptions, SplitOptions
 from jaxga.progress import OnWork, ignore, reporter
-from jaxga.ranking.stand_ins import find_stand_ins
+from jaxga.ranking.stand_ins import likely_stand_ins
 from jaxga.resampling.resampler import InnerFolds
 from jaxga.resampling.seeds import model_seeds, stream
 from jaxga.tables.dataset import PLAIN, Dataset
@@ -106,8 +106,8 @@ class Study:
                 reporter(run.on_progress, "assessing"),
             )
             self.held_out = self._with_second_score(self.held_out, outer[0].whole)
-        stand_ins, winners = find_stand_ins(dataset, choice.chosen), [c.chosen for c in outer]
-        self.columns = column_evidence(dataset, stand_ins, self.judge, winners)
+        stand_ins = stand_ins_of(likely_stand_ins(dataset, choice.chosen), self.judge, self.final)
+        self.columns = column_evidence(dataset, stand_ins, self.judge, [c.chosen for c in outer])
 
     def _with_second_score(self, held_out: HeldOut, whole: Pick) -> HeldOut:
         """Beside a cautious headline, that of plain folds. Beside theirs, any that is lower."""

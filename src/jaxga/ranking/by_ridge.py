@@ -32,7 +32,7 @@ class ByRidge:
     def trials(self, tasks: Sequence[Task], heads: Heads) -> list[Trial]:
         def trial(task: Task) -> Trial:
             (entered, penalty, noise), subsets, answers = self._settle(task), [], []
-            inputs = self.inputs_of(task.whole, task.starts[1:, :entered])
+            inputs = self._inputs(task, task.starts[1:, :entered], penalty)
             together = max(_STACKED_CELLS // len(inputs.x) ** 2, 1)
             for first in range(0, len(task.folds), together):
                 folds, starts = task.folds[first:][:together], task.starts[1 + first :][:together]
@@ -52,10 +52,22 @@ class ByRidge:
         def order(task: Task) -> Order:
             entered, penalty, noise = self._settle(task)
             first, rest = np.split(task.starts[0], [entered])
-            ridge = Ridge(task.whole, self.inputs_of(task.whole, first), first, self.balanced)
+            ridge = Ridge(task.whole, self._inputs(task, first, penalty), first, self.balanced)
             return np.append(eliminate([ridge], task.kept, task.prices, penalty, noise), rest)
 
         return on_threads(order, tasks, self.threads)
+
+    def _inputs(self, task: Task, features: np.ndarray, penalty: float) -> Inputs:
+        """The kept features are stretched, so that they bear only the penalty that suits them
+        alone. Shrunk any further, they would leave a part of their effect to whatever carries it.
+        """
+        x, feature = inputs = self.inputs_of(task.whole, features)
+        if not task.kept.any():
+            return inputs
+        kept = np.flatnonzero(task.kept)
+        own, _ = best_penalty(task.whole, inputs, kept, self.balanced, self.penalty_rule)
+        stretch = np.where(task.kept[feature], np.sqrt(max(penalty / own, 1)), 1)
+        return Inputs(x * stretch[:, None], feature)
 
     def _settle(self, task: Task) -> tuple[int, float, float]:
         """How many features enter, the penalty, and the variance of the noise."""

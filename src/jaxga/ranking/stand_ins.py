@@ -1,40 +1,82 @@
-"""Columns that say nearly the same as another, whatever the target."""
+"""The columns that may be able to take a selected one's place, whatever the target."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from jaxtyping import Float
 
 from jaxga.arrays import sample_of
-from jaxga.ranking.correlation import Basis, pair_squares
+from jaxga.resampling.folds import View, fingerprint, make_view
 from jaxga.tables.dataset import Dataset
 
-CLOSE = 0.8
-"""The rank correlation from which one column can stand in for another."""
+MOST_TRIED = 3
+LEAST_SHARE = 0.5
+"""Under a linear model, a column recovers about its share of what dropping the other loses. So one
+with less is not worth a trial."""
 _ROWS = 2000
-_BLOCK = 256
 
 
-def find_stand_ins(dataset: Dataset, features: Sequence[int]) -> dict[int, list[int]]:
-    """For each of these features, those outside them that are close to it, the closest first."""
+class Likely(NamedTuple):
+    """Features that were not selected."""
+
+    copies: list[int]
+    """They have the same cells, but for their unit or their levels' names."""
+    others: list[int]
+    """The likeliest first."""
+
+
+def likely_stand_ins(dataset: Dataset, features: Sequence[int]) -> dict[int, Likely]:
+    """For each of these features, those that say most of what it adds to the rest of them.
+
+    Plain correlation cannot tell: every wavelength of a spectrum is like every other.
+    """
     rows = sample_of(dataset.usable_rows, len(dataset.names), _ROWS)
-    values = dataset.values.take(rows, axis=1)
-    for cells, levels in zip(values, dataset.levels, strict=True):
-        if levels is None:
-            order = cells.argsort()
-            rising = cells[order]
-            ranks = rising.searchsorted(rising) + rising.searchsorted(rising, "right")
-            cells[order] = np.where(np.isnan(rising), np.nan, ranks)
-    ranked = replace(dataset, values=values, target=dataset.target[rows], weights=None)
-    basis, found = Basis.of(ranked, np.arange(len(rows))), {}
-    others = np.setdiff1d(np.arange(dataset.feature_count), features)
-    if not len(others):
-        return {feature: [] for feature in features}
-    squares_with = pair_squares(basis, others)
-    for first in range(0, len(features), _BLOCK):
-        block = np.array(features[first : first + _BLOCK])
-        for feature, squares in zip(block.tolist(), squares_with(block), strict=True):
-            # A stand-in must say most of what the feature says, not just the other way round.
-            (close,) = np.nonzero(squares / basis.freedom[feature] >= CLOSE**2)
-            found[feature] = others[close[np.argsort(-squares[close], kind="stable")]].tolist()
+    shares = _partial_shares(make_view(dataset, rows, gaps=True, reshape=True), features)
+    shares[:, features] = 0
+    found, cells_of = {}, cache(partial(_plain_cells, dataset))
+    for feature, own in zip(features, shares, strict=True):
+        close = np.argsort(-own, kind="stable")[: np.count_nonzero(own >= LEAST_SHARE)].tolist()
+        copies = [other for other in close if cells_of(other) == cells_of(feature)]
+        found[feature] = Likely(copies, [o for o in close if o not in copies][:MOST_TRIED])
     return found
+
+
+def _partial_shares(view: View, features: Sequence[int]) -> Float[np.ndarray, "chosen features"]:
+    """The squared partial correlation of each of these with every feature, given the rest of them.
+
+    Where features have several inputs, it is summed over the other's, and averaged over its own.
+    """
+    encoder, x = view.encoder, view.x[:-1].astype(np.float64)
+    x -= x.mean(axis=1, keepdims=True)
+    x /= np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)
+    (inputs,) = encoder.inputs_of(np.array([features]))
+    left, lengths, span = np.linalg.svd(x[inputs], full_matrices=False)
+    real = lengths > 1e-6
+    along = span[real] @ x.T
+    unexplained = np.maximum((x**2).sum(axis=1) - (along**2).sum(axis=0), 0)
+    # A row of the pseudo-inverse is orthogonal to all the chosen inputs but its own.
+    inverse = left[:, real] / lengths[None, real]
+    shares = np.zeros((len(features), encoder.features))
+    for share, feature in zip(shares, features, strict=True):
+        _, reach, own = np.linalg.svd(inverse[encoder.feature[inputs] == feature], False)
+        own = own[reach > 1e-4]
+        explained = ((own @ along) ** 2).sum(axis=0)
+        of_input = explained / (explained + unexplained + 1e-12)
+        share[:] = np.add.reduceat(of_input, encoder.starts[:-1]) / max(len(own), 1)
+    return shares
+
+
+def _plain_cells(dataset: Dataset, feature: int) -> str:
+    """A digest, with levels numbered as they appear, and the first two numbers made 0 and 1."""
+    plain = []
+    for column in np.flatnonzero(dataset.feature_of_column == feature).tolist():
+        cells = dataset.values[column]
+        codes, values = pd.factorize(cells)
+        if dataset.levels[column] is None and len(values) > 1:
+            plain.append((cells - values[0]) / (values[1] - values[0]))
+        else:
+            plain.append(np.where(codes < 0, np.nan, codes))
+    return fingerprint(np.nan_to_num(np.round(plain, 6) + 0.0, nan=np.inf))

@@ -150,6 +150,7 @@ def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
     """The fewest features that predict as well as the best size. With no signal, the fewest.
 
     "As well" is within `MOST_LOST` of its loss, or within the user's `tolerance` of its score.
+    To join the kept features, others must show a signal beyond theirs.
     """
     candidates = [(step.features, step.validation.score) for step in path.steps]
     best = min((step.validation for step in path.steps), key=_loss)
@@ -161,7 +162,10 @@ def choose_size(path: Path, space: Space, tolerance: float | None) -> Choice:
             candidates.insert(0, (cheapest, path.baseline.score))
         return Choice(candidates[0][0], "no signal", path.order, candidates)
     top = float(np.fmax.reduce([score for _, score in candidates]))
-    if tolerance is None:
+    first = path.steps[0]
+    if first.features == space.forced and best.signal_over(first.validation) < SIGNAL:
+        enough = [True]
+    elif tolerance is None:
         enough = _nearly_as_good(best, [step.validation for step in path.steps], path.baseline)
     else:
         enough = [score >= top - tolerance - 1e-9 * abs(top) for _, score in candidates]
