@@ -25,6 +25,13 @@ class Spec:
     """Its name on the command line; None for an option of the Python interface alone."""
     kind: Any
     help: str
+    """What the option means, in words that hold on the command line and in Python alike."""
+    on_command_line: str = ""
+    """What `--help` adds to that."""
+    in_python: str = ""
+    """What a docstring adds to that."""
+    python_type: str = ""
+    """What Python takes, where that is more than the `kind` or the `choices`."""
     choices: tuple[str, ...] = ()
     low: float = -float("inf")
     high: float = float("inf")
@@ -40,38 +47,56 @@ class NetworkOptions:
     """The network, its target, and where it trains."""
 
     hidden: Sequence[int] | None = option(
-        "--hidden", tuple, "The hidden layers' widths, as in 18,16,8. Default: 16,16."
-    )
+        "--hidden", tuple, "The widths of the network's hidden layers. Default: two layers of 16.",
+        on_command_line="Write them as in 18,16,8.", python_type="sequence of int",
+    )  # fmt: skip
     epochs: int | None = option(
-        "--epochs", int, "Passes over the training rows. Default: 100 steps, more on tall tables.",
+        "--epochs", int,
+        "The network's passes over the training rows. Default: 100 steps, more on tall tables.",
         low=1, high=limits.MAX_EPOCHS,
     )  # fmt: skip
     learning_rate: float | None = option(
-        "--lr", float, "Adam's rate. Default: 0.08, annealed.", low=0, open_ends=True
-    )
+        "--lr", float, "Adam's learning rate at the start of training. Default: 0.08.",
+        low=0, open_ends=True,
+    )  # fmt: skip
     weight_decay: float | None = option(
-        "--weight-decay", float, "Default: chosen for each size, on the training rows.", low=0
-    )
+        "--weight-decay", float,
+        "The penalty on large weights. Default: set from the training rows.", low=0,
+    )  # fmt: skip
     scale: bool = option("--scale/--no-scale", bool, "Standardise the columns.", True)
     task: str | None = option(
-        "--task", str, "Default: read from the target.", choices=("classification", "regression")
-    )
-    preset: str | None = option("--preset", str, "The paper's protocol.", choices=("paper",))
+        "--task", str, "Whether the target holds classes or values. Default: read from the target.",
+        choices=("classification", "regression"),
+    )  # fmt: skip
+    preset: str | None = option(
+        "--preset", str, "Take the defaults from the protocol of the paper that jaxga follows.",
+        in_python="The paper is Feature Selection on Thermal-stress Dataset.", choices=("paper",),
+    )  # fmt: skip
     random_state: Any = option(
-        "--seed", int, "Default: 0, or 7 under the preset.", low=0, high=2**32 - 1
-    )
+        "--seed", int, "The seed of every random choice. Default: 0, or 7 under the preset.",
+        in_python="So None gives the same result every time, unlike in scikit-learn.",
+        python_type="int, RandomState or Generator", low=0, high=2**32 - 1,
+    )  # fmt: skip
     n_jobs: int | None = option(
         "--devices", int, "The most accelerators, or CPU cores, to use. Default: all.", high=4096
     )
     precision: str | None = option(
-        "--precision", str, "Default: auto, which is float16 where the GPU kernel allows.",
+        "--precision", str,
+        "The number type of the network's products. Default: auto, which is float16 where the GPU "
+        "kernel allows, and else float32.",
         choices=("auto", "float16", "float32", "tensorfloat32"),
     )  # fmt: skip
     engine: str | None = option(
-        "--engine", str, "Default: auto, the fused GPU kernel where it can run, and else xla.",
+        "--engine", str,
+        "What trains the networks. Default: auto, the fused GPU kernel where it can run, and else "
+        "xla.",
         choices=("auto", "xla", "fused"),
     )  # fmt: skip
-    checkpoint: str | PathLike | None = option(None, str, "A file that keeps the scores.")
+    checkpoint: str | PathLike | None = option(
+        None, str,
+        "A file that stores scores as they are computed. The same call again resumes from it.",
+        python_type="str or path",
+    )  # fmt: skip
 
 
 @dataclass(eq=False, repr=False)
@@ -79,36 +104,52 @@ class ModelOptions(NetworkOptions):
     """What scores a subset."""
 
     estimator: Any = option(
-        "--model",
-        str,
-        "What scores a subset. Default: ann, a small network.",
-        "ann",
-        choices=MODELS,
-    )
+        "--model", str, "The model that scores a subset. Default: ann, a small network.", "ann",
+        in_python='The other names are "linear" (logistic or ridge regression), "svm", "forest" '
+        'and "boosting". Any scikit-learn estimator or pipeline also serves, and so does a linen '
+        "or NNX module from (rows, inputs) to (rows, outputs).",
+        python_type="str, estimator or flax module", choices=MODELS,
+    )  # fmt: skip
     _: KW_ONLY
     scoring: Any = option(
         "--metric", str,
-        "accuracy, balanced_accuracy, roc_auc, f1, f1_macro, log_loss, r2 or mae. "
-        "Default: balanced_accuracy, or r2 for regression.",
+        "The score: accuracy, balanced_accuracy, roc_auc, f1, f1_macro, log_loss, r2, mae, or a "
+        "scikit-learn scorer's name. Default: balanced_accuracy, or r2 for regression.",
+        in_python="A callable is a scorer, called as scoring(estimator, X, y). Higher is always "
+        "better, so a loss is negated.",
+        python_type="str or callable",
     )  # fmt: skip
     pos_label: Any = option(
         "--positive", str,
         "The class that recall, precision and F1 are of. Default: 1 or true, else the last.",
+        python_type="class label",
     )  # fmt: skip
-    optimizer: Any = option(None, object, "For a flax module: an optax optimiser. Default: Adam.")
+    optimizer: Any = option(
+        None, object,
+        "What trains a flax module. Default: Adam, with the built-in network's learning rate and "
+        "weight decay.",
+        python_type="optax optimiser",
+    )  # fmt: skip
     loss: Any = option(
-        None, object, "For a flax module: from outputs and targets to each row's loss."
-    )
+        None, object,
+        "What a flax module minimises: loss(outputs, targets) gives a loss for each row, as "
+        "optax's do. It gets logits and class codes, or predictions and standardised values. "
+        "Default: cross-entropy, or the squared error for regression.",
+        python_type="callable",
+    )  # fmt: skip
     cv: Any = option(
-        "--inner-folds", int, "Folds that score a subset. Default: 3.", low=2, high=100
-    )
+        "--inner-folds", int, "The folds that score a subset. Default: 3.",
+        in_python="The splits are drawn once, and all subsets share them.",
+        python_type="int, splitter or iterable of splits", low=2, high=100,
+    )  # fmt: skip
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PairOptions:
     pair_coverage: float | None = option(
         "--pair-coverage", float,
-        "The share of column pairs to try together. Default: 0.99, as far as a budget reaches.",
+        "The share of all pairs of columns to try, to find those that only matter together. "
+        "Default: 0.99, or less on very wide tables.",
         low=0, high=1, open_ends=True,
     )  # fmt: skip
 
@@ -118,7 +159,7 @@ class SearchOptions(PairOptions, ModelOptions):
     """How subsets are searched."""
 
     population: int | None = option(
-        "--pop", int, "Individuals in a generation. Default: 24 for the network, else 48.",
+        "--pop", int, "The subsets in a generation. Default: 24 for the network, else 48.",
         low=2, high=limits.MAX_POPULATION,
     )  # fmt: skip
     generations: int | None = option(
@@ -130,32 +171,60 @@ class SearchOptions(PairOptions, ModelOptions):
         choices=("tournament", "proportional", "hall-of-fame"),
     )  # fmt: skip
     mutation_rate: float | None = option(
-        "--mutation-rate", float, "Each bit's chance to flip. Default: add and drop about one.",
+        "--mutation-rate", float,
+        "Each column's chance to be switched in or out of a new subset. Default: add and drop "
+        "about one.",
         low=0, high=1,
     )  # fmt: skip
     search: str = option(
-        "--search", str, "auto enumerates small tables, unless a GA option is given.", "auto",
+        "--search", str,
+        "Breed subsets, or try them all. auto tries all if there are at most 1,023, and no option "
+        "of the genetic search is given.",
+        "auto",
+        in_python="Those are `population`, `generations`, `selection`, `mutation_rate` and "
+        "`callback`.",
         choices=("auto", "genetic", "exhaustive"),
     )  # fmt: skip
-    min_features: int | None = option("--min-features", int, "The fewest to choose.", low=1)
-    max_features: int | None = option("--max-features", int, "The most to choose.", low=1)
+    min_features: int | None = option("--min-features", int, "The fewest columns to choose.", low=1)
+    max_features: int | None = option("--max-features", int, "The most columns to choose.", low=1)
     tolerance: float | None = option(
         "--tolerance", float,
-        "Take the fewest columns that score within this of the best size. Default: its noise.",
+        "Take the fewest columns that score within this of the best size. Default: the fewest that "
+        "keep nearly all of its gain over no columns.",
         low=0,
     )  # fmt: skip
-    keep: Sequence[str | int] | None = option("--keep", list, "Columns that every subset holds.")
+    keep: Sequence[str | int] | None = option(
+        "--keep", list, "Columns that every subset holds.",
+        in_python="Give their names, their positions, or a mask over all the columns.",
+        python_type="sequence of str, int or bool",
+    )  # fmt: skip
     together: Sequence[Sequence[str | int]] | None = option(
-        "--together", list, "Columns that are chosen, and paid for, as one. Repeat it for others."
-    )
-    costs: Any = option("--costs", str, "A table with each feature's name and cost: column, cost.")
-    budget: float | None = option("--budget", float, "The most that a subset may cost.", low=0)
+        "--together", list, "Columns that are chosen, counted and paid for as one.",
+        on_command_line="Repeatable.",
+        in_python='Each set is a list of names or positions, as in [["a", "b"], ["c", "d"]].',
+        python_type="list of lists",
+    )  # fmt: skip
+    costs: Any = option(
+        "--costs", str,
+        "What each column costs, so that cheap subsets are preferred. A table of costs has the "
+        "headings column and cost.",
+        in_python="Give a mapping from columns to costs, a cost for each column in order, or such "
+        "a table as a data frame or a file.",
+        python_type="mapping, array-like, data frame or path",
+    )  # fmt: skip
+    budget: float | None = option(
+        "--budget", float, "The most that a subset may cost.", in_python="It needs `costs`.", low=0
+    )  # fmt: skip
     callback: Callable[[Any], object] | None = option(
-        None, object, "Called with each generation's record. A true result ends the search."
-    )
+        None, object,
+        "Called after each generation with a named tuple, whose fields are the columns of "
+        "`history_`. A true result ends the search.",
+        python_type="callable",
+    )  # fmt: skip
 
     @property
     def genetic_options(self) -> list[str]:
+        """The names of those options of the genetic search that were given."""
         names = ("population", "generations", "selection", "mutation_rate", "callback")
         return [name for name in names if getattr(self, name) is not None]
 
@@ -165,11 +234,14 @@ class SplitOptions:
     """Which rows judge the result."""
 
     outer_folds: Any = option(
-        "--outer-folds", int, "0 skips the assessment. Default: 5, repeated on small tables.",
+        "--outer-folds", int,
+        "The folds that give the held-out scores. Default: 5, repeated on small tables, or one "
+        "hold-out on large ones.",
+        on_command_line="0 skips them.", python_type="int, splitter or iterable of splits",
         low=0, high=limits.MAX_OUTER_FOLDS,
     )  # fmt: skip
     holdout: float | None = option(
-        "--holdout", float, "Judge on this share of the rows instead of on folds.",
+        "--holdout", float, "Hold out this share of the rows once, instead of using outer folds.",
         low=0, high=1, open_ends=True,
     )  # fmt: skip
 
@@ -177,23 +249,28 @@ class SplitOptions:
 @dataclass(eq=False, repr=False, kw_only=True)
 class AssessmentOptions(SplitOptions):
     permutations: int = option(
-        "--permutations", int, "Repeat the search on this many shuffles, for a p-value.", 0,
+        "--permutations", int,
+        "Repeat the search on up to this many shuffles of the target, for a p-value.", 0,
         low=0, high=limits.MAX_PERMUTATIONS,
     )  # fmt: skip
     stability: int = option(
-        "--stability", int, "Select on this many pairs of halves, to confirm columns.",
-        0, low=0, high=limits.MAX_STABILITY_PAIRS,
+        "--stability", int,
+        "Halve the rows this many times and select on each half, to confirm columns.", 0,
+        low=0, high=limits.MAX_STABILITY_PAIRS,
     )  # fmt: skip
     judge: Any = option(
         "--judge", str, "The model that held-out scores come from. Default: the one that searches.",
-        choices=MODELS,
+        in_python="It takes what the selector's `estimator` does.",
+        python_type="str, estimator or flax module", choices=MODELS,
     )  # fmt: skip
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class MagnitudeOptions:
     depth: str | None = option(
-        "--depth", str, "The layers of the magnitude measure. Default: all; first in the preset.",
+        "--depth", str,
+        "The layers whose weights the magnitude measure follows. Default: all, or first under the "
+        "preset.",
         choices=("first", "all"),
     )  # fmt: skip
     networks: int = option(

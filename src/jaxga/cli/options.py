@@ -142,8 +142,9 @@ def _annotation(spec: Spec) -> Any:
     metavar = {"--missing": "TEXT", "--join": "TABLE", "--trust": "TYPE"}.get(
         str(spec.flag), metavar
     )
+    text = f"{spec.help} {spec.on_command_line}".strip()
     return Annotated[
-        kind | None, typer.Option(spec.flag, help=spec.help, metavar=metavar, show_default=False)
+        kind | None, typer.Option(spec.flag, help=text, metavar=metavar, show_default=False)
     ]
 
 
