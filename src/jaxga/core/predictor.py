@@ -42,8 +42,36 @@ class Origin:
 
 @dataclass(frozen=True)
 class Predictor:
+    """A fitted model of the chosen columns, as `jaxga.load` returns it.
+
+    It fills gaps, codes text and scales numbers as in training, so it takes rows as they come.
+    The attributes and methods that are not described here serve jaxga itself.
+
+    Attributes
+    ----------
+    features : list of str
+        The names of the columns that the model needs.
+    names : tuple of str
+        The names of all the training table's columns. An array's are "x0", "x1" and so on.
+    classes_ : ndarray of shape (classes,)
+        The classes in sorted order. A regression has no such attribute.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import pandas as pd
+    >>> from jaxga import GeneticSelector
+    >>> rng = np.random.default_rng(0)
+    >>> X = pd.DataFrame(rng.normal(size=(200, 2)), columns=["dose", "noise"])
+    >>> y = np.where(X.dose > rng.normal(scale=0.5, size=200), "cured", "ill")
+    >>> model = GeneticSelector("linear", max_features=1, refit=True).fit(X, y).predictor_
+    >>> model.features
+    ['dose']
+    >>> model.predict(pd.DataFrame({"dose": [-1.5, 1.5]})).tolist()
+    ['ill', 'cured']
+    """
+
     names: tuple[str, ...]
-    """Of all the training table's columns."""
     columns: tuple[Column, ...]
     """Those that the model needs."""
     classes: tuple[object, ...] | None
@@ -61,22 +89,55 @@ class Predictor:
 
     @property
     def classes_(self) -> np.ndarray:
+        """The classes in sorted order."""
         if self.classes is None:
             raise AttributeError("A regression has no classes_.")
         return np.array(self.classes)
 
     def predict(self, X: Any) -> np.ndarray:
-        """`X` is a frame with the `features`, in any order, or an array of all the columns."""
+        """Predict each row's class or value.
+
+        Parameters
+        ----------
+        X : data frame or array-like
+            A frame that has the `features`, in any order, or an array of all the training table's
+            columns.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            The predictions. A class serves the metric, so it need not be the likeliest: under
+            balanced accuracy, a rare class is predicted at a lower probability.
+
+        Warns
+        -----
+        UnusualRowsWarning
+            If the rows have gaps, new levels, or numbers far from those of training.
+        """
         outputs = self._outputs(X, "labels")[0]
         return outputs[0] if self.classes is None else self.classes_[outputs.argmax(axis=0)]
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "rows classes"]:
+        """Give each class's probability. A regression has none, and neither has the SVM.
+
+        Parameters
+        ----------
+        X : data frame or array-like
+            A frame that has the `features`, in any order, or an array of all the training table's
+            columns.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`.
+        """
         if self.classes is None or not self.gives_probabilities:
             kind = "A regression" if self.classes is None else "This model"
             raise JaxgaError(f"{kind} has no probabilities.")
         return np.exp(log_probabilities(self._outputs(X, "probabilities"))[0].T)
 
     def encoded(self, values: Float[np.ndarray, "chosen rows"]) -> Float[np.ndarray, "rows inputs"]:
+        """Turn the coded cells of the `features` into the model's inputs."""
         return self.encoder.transform(values, np.arange(values.shape[1]), np.float64)[:-1].T
 
     def outputs(self, inputs: Any, needs: str) -> Outputs:

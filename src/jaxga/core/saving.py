@@ -68,10 +68,44 @@ def save(predictor: Predictor, path: Path) -> None:
 
 
 def load(folder: str | PathLike, trusted: Sequence[str] = ()) -> Predictor:
-    """The model that `jaxga evolve --out`, or `GeneticSelector.save`, wrote to this folder.
+    """Read a saved model.
 
-    An estimator of your own may hold types that skops does not know to be safe. The error lists
-    them, and `trusted` takes their names.
+    Parameters
+    ----------
+    folder : str or path
+        The folder that `jaxga evolve --out` wrote, or `save` of a selector with `refit=True` or of
+        its assessment. The path of the `model.zip` in it also serves.
+    trusted : sequence of str, default=()
+        The names of types to load although they may run code. Only an estimator of your own can
+        hold such types, and the error lists them. Pass them only if you trust the file.
+
+    Returns
+    -------
+    Predictor
+        The model. It has `predict` and `predict_proba`, and `features` names the columns that it
+        needs.
+
+    Raises
+    ------
+    JaxgaError
+        If the model is missing or damaged, is from a newer jaxga, or holds a type that is not
+        trusted.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from jaxga import GeneticSelector, load
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> y = X[:, 1] + X[:, 2] > 0
+    >>> selector = GeneticSelector("linear", max_features=2, refit=True).fit(X, y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     selector.save(folder)
+    ...     model = load(folder)
+    >>> model.features
+    ['x1', 'x2']
+    >>> model.predict([[0.0, -1.0, -1.0], [0.0, 1.0, 1.0]]).tolist()
+    [False, True]
     """
     path = Path(folder).expanduser()
     path = path if path.is_file() else path / MODEL

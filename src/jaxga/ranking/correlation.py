@@ -31,10 +31,31 @@ _BLOCK = 256
 def correlation_kernel(
     left: Float[ArrayLike, "a rows"], right: Float[ArrayLike, "b rows"]
 ) -> Float[Array, "a b"]:
-    """Pearson's r of every row of `left` with every row of `right`; 0 for a constant one.
+    """Compute Pearson's r between two sets of columns, as a jitted JAX function.
 
-    JAX narrows its arguments to float32, so centre first what lies far from zero, as
-    `correlation` does.
+    JAX narrows its arguments to float32, so first centre any column that lies far from zero.
+    `correlation` does that for you.
+
+    Parameters
+    ----------
+    left : array of shape (left columns, rows)
+        Columns of a table, transposed so that each lies along the last axis.
+    right : array of shape (right columns, rows)
+        The columns to compare them with, laid out in the same way.
+
+    Returns
+    -------
+    jax.Array of shape (left columns, right columns)
+        The correlation of every pair. It is 0 where either column is constant.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxga import correlation_kernel
+    >>> left = np.array([[1.0, 2.0, 3.0]])
+    >>> right = np.array([[6.0, 4.0, 2.0], [1.0, 3.0, 2.0]])
+    >>> [round(r, 3) for r in correlation_kernel(left, right)[0].tolist()]
+    [-1.0, 0.5]
     """
     left, right = (_unit(jnp.asarray(x, float)) for x in (left, right))
     return jnp.einsum("ar,br->ab", left, right, precision="float32")
@@ -50,10 +71,28 @@ def _unit(x: Any) -> Any:
 
 
 def correlation(X: np.ndarray, y: np.ndarray | None = None) -> np.ndarray:
-    """Pearson's r of each column of (rows, columns) `X` with `y`, or else with every column.
+    """Compute Pearson's r of each column with a target, or with every other column.
 
-    >>> correlation(np.array([[1.0, 5.0], [2.0, 5.0], [3.0, 5.0]]), [6, 4, 2]).round(3).tolist()
+    Parameters
+    ----------
+    X : array-like of shape (rows, columns)
+        Numbers, none of them missing.
+    y : array-like of shape (rows,), default=None
+        The numbers to compare each column with. Default: every column of `X`.
+
+    Returns
+    -------
+    ndarray of float32, of shape (columns,), or without `y`, (columns, columns)
+        The correlations. A constant column gives 0.
+
+    Examples
+    --------
+    >>> from jaxga import correlation
+    >>> X = [[1.0, 5.0], [2.0, 5.0], [3.0, 5.0]]
+    >>> correlation(X, [6, 4, 2]).round(3).tolist()
     [-1.0, 0.0]
+    >>> correlation(X).shape
+    (2, 2)
     """
 
     def narrowed(columns: np.ndarray) -> np.ndarray:

@@ -22,13 +22,33 @@ DEPTHS = ("first", "all")
 def magnitude_measure(
     kernels: Sequence[Float[ArrayLike, "*networks inputs outputs"]], depth: str = "all"
 ) -> Float[Array, "*networks inputs"]:
-    """Each input's magnitude, from the (inputs, outputs) weight matrices of one or more networks.
+    """Measure how much of a network's weight flows from each input, as a jitted JAX function.
 
-    A layer's shares are P[i, j] = |W[i, j]| / sum over p of |W[p, j]|. With `depth="all"` the
-    measure is the product of every layer's P; with "first", the first layer's P, as in the paper's
-    Table 6. Either is summed over its last axis.
+    An input's share of a unit is its part of the absolute weight that enters that unit:
+    P[i, j] = |W[i, j]| / sum over p of |W[p, j]|. The measure multiplies the layers' P, and sums
+    the product over its last axis.
 
-    >>> magnitude_measure([jnp.array([[1.0, -1.0], [3.0, 1.0]])], "first").tolist()
+    Parameters
+    ----------
+    kernels : sequence of arrays of shape (..., inputs, outputs)
+        Each layer's weights, from the first layer to the last, such as the `kernels` of a trained
+        population. Leading axes count networks.
+    depth : {"all", "first"}, default="all"
+        Whether to follow the weights through all the layers, or to take only the first layer's P.
+
+    Returns
+    -------
+    jax.Array of shape (..., inputs)
+        Each input's magnitude in each network.
+
+    Examples
+    --------
+    The second input has three quarters of the first unit's weight, and half of the other's.
+
+    >>> import numpy as np
+    >>> from jaxga import magnitude_measure
+    >>> kernel = np.array([[1.0, -1.0], [3.0, 1.0]])
+    >>> [round(magnitude, 3) for magnitude in magnitude_measure([kernel]).tolist()]
     [0.75, 1.25]
     """
     if depth not in DEPTHS:

@@ -52,7 +52,19 @@ class Selector(SelectorMixin, BaseEstimator):
         return replace(to_dataset(X, y, task=task, **rows), source=X)
 
     def transform(self, X: Any) -> Any:
-        """The selected columns of X. A frame with categories stays one, as no array keeps those."""
+        """Keep only the chosen columns.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+            Rows with all the columns that `fit` saw, and not only the chosen ones.
+
+        Returns
+        -------
+        ndarray or data frame of shape (rows, chosen columns)
+            An array, unless `set_output` asks for a frame. A frame with a categorical column
+            stays a frame, since no array keeps categories.
+        """
         kinds = map(str, getattr(X, "dtypes", ())) if hasattr(X, "columns") else ()
         if any(kind.startswith(("category", "Categorical", "Enum")) for kind in kinds):
             chosen = self.get_support(indices=True)

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxga.core.evolve import evolve
 from jaxga.core.predictor import Predictor
+from jaxga.docstrings import documented
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, AssessmentOptions, SearchOptions, is_module
 from jaxga.selectors.base import Selector, opened, save_result
 from jaxga.selectors.implied import order_of, task_of
@@ -35,24 +36,83 @@ def _gives_probabilities(selector: "GeneticSelector") -> bool:
     return selector.refit and able and selector._task != "regression"
 
 
+@documented(SearchOptions)
 @dataclass(eq=False, repr=False, kw_only=True)
 class GeneticSelector(SearchOptions, Selector):
-    """Choose columns by a genetic search over small networks, or over any scikit-learn estimator.
+    """Choose the fewest columns that keep a model's score.
 
-    The parameters are those of `jaxga.options.SearchOptions`, and:
+    An elimination drops the least useful column again and again, which gives a subset of each
+    size. A genetic search then looks for what that misses, such as columns that only matter
+    together. The size is chosen last, by cross-validation.
 
-    refit : bool
-        Also fit the model on the chosen columns and all rows, which offers `predict`.
-    verbose : bool or None
-        Show progress. By default, only in a notebook.
+    `fit` only searches, so its `search_score_` is optimistic. Use `assess` for a score to quote.
 
-    After `fit`, `result_` holds the whole `Evolution`, and `ranking_` each column's place in the
-    elimination, where 1 is the most useful. `search_score_` is what the search maximised, and is
-    optimistic: `assess` measures the selector on rows that it never saw.
+    Parameters
+    ----------
+    {options}
+    refit : bool, default=False
+        Also fit the model on the chosen columns and all rows. The selector then offers `predict`,
+        `predict_proba` and `score`, and `save` writes the model.
+    verbose : bool, default=None
+        Whether to show progress. Default: only in a notebook.
 
+    Attributes
+    ----------
+    support_ : ndarray of bool, of shape (columns,)
+        Which columns were chosen.
+    ranking_ : ndarray of int, of shape (columns,)
+        Each column's place in the elimination, where 1 is the most useful. Constant columns and
+        ids take no part, and share the last place. The chosen columns need not be the first ones,
+        since the genetic search may find a better subset.
+    search_score_ : float
+        The chosen subset's mean score on the folds of `cv`. The search maximised such scores, so
+        new rows will usually score lower.
+    history_ : pandas.DataFrame
+        A row for each generation, with the columns `generation`, `best_score`, `best_size`,
+        `mean_score`, `diversity` and `subsets_evaluated`. It is empty if every subset was tried,
+        as on a small table.
+    subsets_ : pandas.DataFrame
+        A row for each subset that was tried, with its `columns`, `search_score` and `status`. The
+        status is "scored", "dropped" after a hopeless first fold, or "failed". Only a scored
+        subset has a score.
+    result_ : Evolution
+        The whole run. Among its fields, `selected` names the chosen columns, `best_by_size` has
+        the best subset tried at each size, `sizing` says why this size was chosen, and `findings`
+        lists what a look at the rows found, such as copies.
+    predictor_ : Predictor
+        The model of the chosen columns, as `jaxga.load` returns it. Only with `refit=True`.
+    classes_ : ndarray of shape (classes,)
+        The classes in sorted order. Only for classification, with `refit=True`.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of str, of shape (columns,)
+        Their names. Only if `X` was a data frame whose column names are all strings.
+
+    See Also
+    --------
+    assess : Measure this selector on rows that it never saw.
+    subset_scorer : Score subsets for a search of your own.
+
+    Examples
+    --------
+    The class depends on two of four columns, and neither says anything about it alone.
+
+    >>> import numpy as np
+    >>> from jaxga import GeneticSelector
     >>> X = np.random.default_rng(0).normal(size=(200, 4))
-    >>> GeneticSelector().fit(X, X[:, 1] * X[:, 3] > 0).get_feature_names_out().tolist()
+    >>> y = X[:, 1] * X[:, 3] > 0
+    >>> selector = GeneticSelector(max_features=2).fit(X, y)
+    >>> selector.get_feature_names_out().tolist()
     ['x1', 'x3']
+    >>> selector.transform(X).shape
+    (200, 2)
+
+    With `refit=True`, the selector is also a model of the chosen columns.
+
+    >>> y = X[:, 0] - X[:, 2]
+    >>> model = GeneticSelector("linear", refit=True).fit(X[:150], y[:150])
+    >>> model.score(X[150:], y[150:]) > 0.99
+    True
     """
 
     refit: bool = False
@@ -60,12 +120,20 @@ class GeneticSelector(SearchOptions, Selector):
 
     __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True, "order": True}
 
+    @documented()
     def fit(
         self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None, order: Any = None
     ) -> "GeneticSelector":
-        """Search on all the rows. A group stays on one side of every split.
+        """Search for the best subset of columns, on all the rows.
 
-        With `order`, each row's time, splits only look forward.
+        Parameters
+        ----------
+        {X, y, groups, sample_weight, order}
+
+        Returns
+        -------
+        self : GeneticSelector
+            The fitted selector.
         """
         self.__dict__.pop("predictor_", None)
         dataset = self._rows(X, y, groups, sample_weight, order)
@@ -94,33 +162,86 @@ class GeneticSelector(SearchOptions, Selector):
 
     @property
     def classes_(self) -> np.ndarray:
+        """The classes in sorted order."""
         return self.predictor_.classes_
 
     @available_if(_refits)
     def predict(self, X: Any) -> np.ndarray:
-        """The refitted model's answers, from rows with all the original columns."""
+        """Predict with the model of the chosen columns. This needs `refit=True`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+            Rows with all the columns that `fit` saw, and not only the chosen ones.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+            Each row's class or value. A class serves the metric, so it need not be the likeliest:
+            under balanced accuracy, a rare class is predicted at a lower probability.
+        """
         values = self._values(X)
         return self.predictor_.predict(values)
 
     @available_if(_gives_probabilities)
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Give each class's probability. This needs `refit=True`, and a model that has them.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+            Rows with all the columns that `fit` saw, and not only the chosen ones.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            The probabilities, in the order of `classes_`.
+        """
         values = self._values(X)
         return self.predictor_.predict_proba(values)
 
     @available_if(_refits)
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, or R2 for regression, as for any scikit-learn model."""
+        """Score the model of the chosen columns on these rows. This needs `refit=True`.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+            Rows with all the columns that `fit` saw, and not only the chosen ones.
+        y : array-like of shape (rows,)
+            Their true classes or values.
+        sample_weight : array-like of shape (rows,), default=None
+            Each row's weight.
+
+        Returns
+        -------
+        float
+            Accuracy, or R² for regression, as for any scikit-learn model. `scoring` has no say.
+        """
         predicted = self.predict(X)
         metric = r2_score if self.predictor_.classes is None else accuracy_score
         return metric(y, predicted, sample_weight=sample_weight)
 
     def save(self, folder: str | PathLike) -> None:
-        """Write the report and, with `refit=True`, the model that `jaxga.load` reads."""
+        """Write the report and, with `refit=True`, the model that `jaxga.load` reads.
+
+        Parameters
+        ----------
+        folder : str or path
+            Where to write. It is made if need be. A result that is already there moves into its
+            subfolder `earlier`.
+        """
         check_is_fitted(self, "result_")
         save_result(self.result_, folder)
 
     def plot(self) -> "Figure":
-        """Convergence, diversity, and search score against subset size."""
+        """Draw the search's convergence, its diversity, and the search score at each size.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            The figure, which a notebook shows and `savefig` writes to a file.
+        """
         from jaxga.report.plots import search_figure
 
         check_is_fitted(self, "result_")

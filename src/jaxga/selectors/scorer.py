@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float
 from jaxga.core.constraints import Constraints
 from jaxga.core.examine import as_taken, examined
 from jaxga.core.setup import make_procedure, open_run
+from jaxga.docstrings import documented, naming_options
 from jaxga.errors import JaxgaError
 from jaxga.options import ModelOptions, SearchOptions, as_options
 from jaxga.paper.protocol import preset_named
@@ -30,6 +31,8 @@ def checked_subsets(masks: Any, columns: int) -> Subsets:
     return from_masks(masks)
 
 
+@documented(ModelOptions)
+@naming_options(ModelOptions)
 @contextmanager
 def subset_scorer(
     X: Any,
@@ -40,16 +43,39 @@ def subset_scorer(
     population: int | None = None,
     **options: Any,
 ) -> Iterator[Scorer]:
-    """Yield a function that gives each mask the search score that `GeneticSelector` would.
+    """Open a function that scores subsets of columns, for a search of your own.
 
-    `options` are those of `jaxga.options.ModelOptions`. A subset whose model fails gets NaN.
-    `population` is about how many masks a call will hold, which sizes XLA's chunks on an
-    accelerator.
+    Use it in a `with` block, which holds the folds and the devices. A subset gets the search
+    score that `GeneticSelector` would give it. The best of many such scores is optimistic.
 
-    >>> X = np.random.default_rng(0).normal(size=(200, 2))
-    >>> with subset_scorer(X, X[:, 0] > 0) as score:
-    ...     score([[True, False], [False, True]]).round(1).tolist()
-    [1.0, 0.5]
+    Parameters
+    ----------
+    {X, y, groups, sample_weight}
+    population : int, default=None
+        About how many masks a call will hold. It only matters where XLA trains on an accelerator,
+        where it sets how many networks are sent at a time.
+    {options}
+
+    Yields
+    ------
+    score : callable
+        `score(masks)` takes booleans of shape (subsets, columns), and returns an array with each
+        subset's score. Pass many masks in one call, since their networks train together.
+
+    Examples
+    --------
+    The target follows the third column, so only that column has a high R².
+
+    >>> import numpy as np
+    >>> from jaxga import subset_scorer
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 4))
+    >>> y = X[:, 2] + rng.normal(scale=0.4, size=200)
+    >>> each_alone = np.eye(4, dtype=bool)
+    >>> with subset_scorer(X, y, estimator="linear") as score:
+    ...     scores = score(each_alone)
+    >>> (scores > 0.5).tolist()
+    [False, False, True, False]
     """
     model = as_options(SearchOptions, ModelOptions(**options), population=population)
     order, task = order_of(None, model.cv, y), model.task or task_of(model.estimator)
@@ -61,6 +87,18 @@ def subset_scorer(
         scores = procedure.scorer([procedure.inner_folds(dataset, dataset.usable_rows)])
 
         def score(masks: Any) -> np.ndarray:
+            """Give each subset its mean score on the folds of `cv`.
+
+            Parameters
+            ----------
+            masks : array-like of bool, of shape (subsets, columns) or (columns,)
+                Which columns each subset holds. It must hold at least one.
+
+            Returns
+            -------
+            ndarray of shape (subsets,)
+                The scores, where higher is better. A subset whose model fails gets NaN.
+            """
             return scores.means(checked_subsets(masks, dataset.feature_count), 0)
 
         yield score

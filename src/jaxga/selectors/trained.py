@@ -22,13 +22,44 @@ _ROWS, _NETWORKS = 256, 64
 
 @dataclass(frozen=True)
 class Trained:
-    """Every array but `columns` has the networks on its first axis."""
+    """What `PopulationTrainer.train` returns: many trained networks. cloudpickle can save it.
+
+    An input is one number that a network gets. A numeric column is one input, and a text column
+    has one for each level. For the built-in network, a column with gaps may have one more, which
+    marks them.
+
+    Attributes
+    ----------
+    outputs : ndarray of shape (networks, test rows, outputs)
+        For the `test` rows, a logit for each class in sorted order, or the regression value.
+    masks : ndarray of bool, of shape (networks, inputs)
+        The inputs that each network sees.
+    columns : ndarray of int, of shape (inputs,)
+        The position of the column behind each input.
+    variables : dict
+        The flax variables, such as "params" and "batch_stats", with the networks on the first
+        axis of every array. An NNX module has "params" and "state".
+    kernels : list of ndarray of shape (networks, inputs, outputs)
+        The weights of each layer of the built-in network. The first layer takes standardised
+        inputs, and a masked input's weights are zero. A module has only `variables`.
+    biases : list of ndarray of shape (networks, outputs)
+        The biases of each layer of the built-in network.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxga import PopulationTrainer
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> trained = PopulationTrainer().train(X, X[:, 2] > 0, seeds=range(4), test=range(50))
+    >>> trained.outputs.shape
+    (4, 50, 2)
+    >>> [kernel.shape for kernel in trained.kernels]
+    [(4, 4, 16), (4, 16, 16), (4, 16, 2)]
+    """
 
     variables: dict[str, Any] = field(repr=False)
-    """As the module's `init` has them. Those of the built-in network are a `Perceptron`'s."""
     masks: Bool[np.ndarray, "networks inputs"]
     outputs: Float[np.ndarray, "networks test_rows outputs"]
-    """A logit for each class in sorted order, or the regression value."""
     _module: Any = field(repr=False)
     _columns: list[Column] = field(repr=False)
     _classes: tuple[object, ...] | None = field(repr=False)
@@ -47,15 +78,38 @@ class Trained:
 
     @property
     def biases(self) -> list[Float[np.ndarray, "networks outputs"]]:
+        """One array for each layer."""
         return [layer["bias"] for layer in self._layers()]
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each network's class, or regression value, for each row: (networks, rows)."""
+        """Predict with every network.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+            Rows with all the columns that `train` saw.
+
+        Returns
+        -------
+        ndarray of shape (networks, rows)
+            Each network's likeliest class, or its value, for each row.
+        """
         outputs, classes = self._outputs_for(X), self._classes
         return outputs[:, 0] if classes is None else np.array(classes)[outputs.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Float[np.ndarray, "networks rows classes"]:
-        """Each network's probability of each class, in sorted order."""
+        """Give every network's probability of each class. A regression has none.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (rows, columns)
+            Rows with all the columns that `train` saw.
+
+        Returns
+        -------
+        ndarray of shape (networks, rows, classes)
+            The probabilities, with the classes in sorted order.
+        """
         if self._classes is None:
             raise JaxgaError("A regression has no probabilities.")
         return np.exp(log_probabilities(self._outputs_for(X))).mT

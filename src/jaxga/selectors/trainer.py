@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxga.checks import check
+from jaxga.docstrings import documented
 from jaxga.engine.devices import find_devices
 from jaxga.engine.engine import Engine
 from jaxga.engine.jobs import Finished, Jobs
@@ -21,7 +22,7 @@ from jaxga.models.network.fitted import Weights
 from jaxga.models.network.module import layers_of
 from jaxga.models.network.settings import NetworkSettings
 from jaxga.models.population import Perceptron
-from jaxga.options import NetworkOptions, as_options, is_module
+from jaxga.options import ModelOptions, NetworkOptions, as_options, is_module
 from jaxga.resampling.folds import Fold
 from jaxga.resampling.resampler import Resampler
 from jaxga.resampling.splits import Split
@@ -32,12 +33,35 @@ from jaxga.tables.convert import to_dataset
 from jaxga.tables.schema import columns_of
 
 
+@documented(ModelOptions)
 class PopulationTrainer:
-    """Trains one network for each mask and seed, all at once.
+    """Train many networks at once, each with its own columns or its own seed.
 
-    `module` is a flax module, of linen or NNX. Without one, the built-in network is trained, and
-    its `settings` may stand in that place. For a module, `settings` still gives the steps, the
-    batches and the default optimiser. `optimizer` and `loss` are as in `GeneticSelector`.
+    Use it when you want the networks themselves. `subset_scorer` gives only their scores.
+
+    Parameters
+    ----------
+    module : flax module or NetworkSettings, default=None
+        A linen or NNX module from (rows, inputs) to (rows, outputs). Without one, the built-in
+        network is trained, and its `settings` may stand in this place.
+    {n_jobs}
+    settings : NetworkSettings, default=None
+        The built-in network and its training. For a module, it still gives the steps, the batches
+        and the default optimiser. Default: `NetworkSettings()`.
+    {optimizer, loss}
+
+    Examples
+    --------
+    Train four networks that each see one column, and test them on the first 50 rows.
+
+    >>> import numpy as np
+    >>> from jaxga import PopulationTrainer
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> y = X[:, 2] > 0
+    >>> trained = PopulationTrainer().train(X, y, masks=np.eye(4, dtype=bool), test=range(50))
+    >>> accuracy = (trained.predict(X[:50]) == y[:50]).mean(axis=1)
+    >>> (accuracy > 0.85).tolist()
+    [False, False, True, False]
     """
 
     def __init__(
@@ -60,6 +84,7 @@ class PopulationTrainer:
         self.module, self.settings, self.n_jobs = module, settings or NetworkSettings(), n_jobs
         self.optimizer, self.loss = optimizer, loss
 
+    @documented(NetworkOptions)
     def train(
         self,
         X: Any,
@@ -71,14 +96,28 @@ class PopulationTrainer:
         sample_weight: Any = None,
         task: str | None = None,
     ) -> Trained:
-        """Train one network for each mask and seed, on the rows that are not in `test`.
+        """Train one network for each pair of a mask and a seed.
 
-        A single mask or seed serves every network. The default mask holds all columns.
+        The first mask goes with the first seed, and so on. A single mask or seed serves every
+        network.
 
-        >>> X = np.random.default_rng(0).normal(size=(100, 3))
-        >>> trained = PopulationTrainer().train(X, X[:, 0] > 0, seeds=range(4), test=range(20))
-        >>> trained.outputs.shape, trained.predict(X).shape
-        ((4, 20, 2), (4, 100))
+        Parameters
+        ----------
+        {X, y}
+        masks : array-like of bool, of shape (networks, columns) or (columns,), default=None
+            The columns that each network sees. Default: all of them.
+        seeds : int or sequence of int, default=0
+            The seed of each network's initial weights. An NNX module has weights already: seed 0
+            starts from them, and any other seed from a shuffle of each array.
+        test : sequence of int or bool, default=()
+            The rows to leave out of training, as positions or a mask. The result's `outputs` are
+            for these rows.
+        {sample_weight, task}
+
+        Returns
+        -------
+        Trained
+            The networks, with their weights and a `predict` method. `help` on it lists the rest.
         """
         check(as_options(NetworkOptions, self.settings, n_jobs=self.n_jobs, task=task))
         dataset = to_dataset(X, y, sample_weight=sample_weight, task=task)

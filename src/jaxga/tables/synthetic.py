@@ -10,13 +10,29 @@ PLANTED = ("RGB_2", "RGB_4", "Thermal_2", "Thermal_3")
 
 
 def synthetic_table(seed: int = 0) -> pd.DataFrame:
-    """620 rows of 31 subjects, each half stressful and half calm.
+    """Make a table to try jaxga on, in which four of ten features decide the label.
 
-    Stress follows RGB_2 x Thermal_2 + RGB_4 x Thermal_3 plus noise, so no column says anything on
-    its own. As in the paper's table, every correlation with the label is under 0.1.
+    It has 20 rows for each of 31 subjects, half of them stressful and half calm. Stress follows
+    RGB_2 x Thermal_2 + RGB_4 x Thermal_3 plus noise, so no column says anything on its own. As in
+    the table of the paper that jaxga follows, every correlation with the label is under 0.1.
 
-    >>> synthetic_table().shape
-    (620, 12)
+    Parameters
+    ----------
+    seed : int, default=0
+        The seed of the random numbers. A seed gives the same table under every version of NumPy.
+
+    Returns
+    -------
+    pandas.DataFrame of shape (620, 12)
+        The columns are `subject`, `RGB_1` to `RGB_5`, `Thermal_1` to `Thermal_5`, and `label`.
+
+    Examples
+    --------
+    >>> from jaxga import synthetic_table
+    >>> table = synthetic_table()
+    >>> X, y = table.drop(columns=["subject", "label"]), table.label
+    >>> X.shape, sorted(set(y))
+    ((620, 10), ['calm', 'stressful'])
     """
     # The legacy generator's stream is frozen, so the table is the same under every NumPy.
     rng = np.random.RandomState(seed)

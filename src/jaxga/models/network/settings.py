@@ -8,8 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jaxga.docstrings import documented
 from jaxga.engine.family import Schedule
 from jaxga.engine.pool import Chunk, power_of
+from jaxga.options import NetworkOptions
 from jaxga.resampling.folds import Fold
 
 ROW_MULTIPLE = 32
@@ -23,28 +25,59 @@ STRONGEST_DECAY = 0.5
 """At the highest level. It leaves a network with hidden layers little more than the mean target."""
 
 
+@documented(NetworkOptions)
 @dataclass(frozen=True)
 class NetworkSettings:
-    """A ReLU network trained by Adam, with weight decay added to the gradient."""
+    """The built-in network and its training, for `PopulationTrainer`.
+
+    It is a ReLU network trained by Adam, with weight decay added to the gradient.
+
+    Parameters
+    ----------
+    {hidden}
+    epochs : int, default=None
+        Passes over the training rows. None counts `steps` instead.
+    steps : int, default=100
+        Adam's steps for up to 512 training rows. With more rows, the steps grow with the square
+        root of their number. There are never more than 4,000.
+    {learning_rate}
+    weight_decay : float, default=None
+        The penalty on large weights. Default: 2 over the number of independent training rows, and
+        at most 0.01.
+    sparsity : float, default=0.0
+        The strength of a group lasso, a penalty that switches off whole inputs. By the end of
+        training, the penalty is this over the square root of the number of independent rows.
+    anneal : bool, default=True
+        Lower the learning rate to zero along a cosine.
+    batch_rows : int or None, default=128
+        The most rows in a batch. None trains on all the rows at every step.
+    first_gain : float, default=1.0
+        A factor on the first layer's initial weights.
+    balanced : bool, default=False
+        Give every class the same weight in the loss.
+    {precision, engine}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from jaxga import NetworkSettings, PopulationTrainer
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> settings = NetworkSettings(hidden=(8,), epochs=20)
+    >>> trained = PopulationTrainer(settings).train(X, X[:, 2] > 0)
+    >>> [kernel.shape for kernel in trained.kernels]
+    [(1, 4, 8), (1, 8, 2)]
+    """
 
     hidden: tuple[int, ...] = (16, 16)
     epochs: int | None = None
-    """Passes over the training rows. None counts `steps` instead."""
     steps: int = 100
-    """Adam steps for a fold of up to `STEP_ROWS` rows. They grow with the root of the rows."""
     learning_rate: float = 0.08
     weight_decay: float | None = None
-    """None follows the number of independent training rows, and the job's decay level."""
     sparsity: float = 0.0
-    """The group lasso on an input's weights ends at this over the root of the independent rows."""
     anneal: bool = True
-    """Lower the rate to zero along a cosine."""
     batch_rows: int | None = 128
-    """Larger folds train in mini-batches of at most this many rows. None is always full batch."""
     first_gain: float = 1.0
-    """Scales the first layer's initial weights."""
     balanced: bool = False
-    """Give every class the same weight in the loss."""
     precision: str = "auto"
     engine: str = "auto"
 
