@@ -263,6 +263,9 @@ class AssessmentOptions(SplitOptions):
         in_python="It takes what the selector's `estimator` does.",
         python_type="str, estimator or flax module", choices=MODELS,
     )  # fmt: skip
+    baselines: Sequence[Sequence[str | int]] | None = option(
+        "--baseline", list, "Columns to compare the subset with, on the same folds. Repeatable."
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
