@@ -264,8 +264,12 @@ class AssessmentOptions(SplitOptions):
         python_type="str, estimator or flax module", choices=MODELS,
     )  # fmt: skip
     baselines: Sequence[Sequence[str | int]] | None = option(
-        "--baseline", list, "Columns to compare the subset with, on the same folds. Repeatable."
-    )
+        "--baseline", list, "Columns to compare the subset with, on the same folds.",
+        on_command_line="Repeatable.",
+        in_python='Each baseline is a list of names or positions, as in [["age", "sex"], ["bmi"]]. '
+        "If the selector has columns to `keep`, those are the first baseline.",
+        python_type="list of lists",
+    )  # fmt: skip
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,5 +1,6 @@
 """A selector measured on rows that it never saw: what `jaxga evolve` does, from Python."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -54,6 +55,10 @@ class Assessment(HeldOut):
         `selected` less `all_features`, and the ends of its 95% interval.
     margin : float
         The largest loss against all columns that counts as "as good".
+    baselines : list of Baseline
+        One for the selector's `keep`, if it has any, and then one for each of the `baselines`. It
+        has its `columns`, their held-out `score`, and the chosen columns' `gain` over that, with
+        a 95% interval from `gain_low` to `gain_high`.
     curve : list of CurvePoint
         The held-out score at up to about a dozen sizes. A point has its `size`, its `score`, the
         `low` and `high` ends of a 95% interval, and the `columns` that the search on all rows
@@ -153,6 +158,7 @@ def assess(
     permutations: int = 0,
     stability: int = 0,
     judge: Any = None,
+    baselines: Sequence[Sequence[str | int]] | None = None,
 ) -> Assessment:
     """Measure a selector on rows that its search never saw.
 
@@ -179,11 +185,17 @@ def assess(
     >>> from jaxga import GeneticSelector, assess
     >>> X = np.random.default_rng(0).normal(size=(200, 4))
     >>> y = X[:, 0] + X[:, 2] > 0
-    >>> found = assess(GeneticSelector("linear", max_features=2), X, y, outer_folds=5)
+    >>> selector = GeneticSelector("linear", max_features=2)
+    >>> found = assess(selector, X, y, outer_folds=5, baselines=[["x0"]])
     >>> found.result.selected
     ['x0', 'x2']
     >>> found.has_signal, found.selected > 0.9, round(found.no_features, 2)
     (True, True, 0.5)
+
+    The two columns clearly beat the first one alone.
+
+    >>> found.baselines[0].gain_low > 0
+    True
     """
     if not isinstance(selector, GeneticSelector):
         raise JaxgaError(
@@ -195,6 +207,7 @@ def assess(
         permutations=permutations,
         stability=stability,
         judge=judge,
+        baselines=baselines,
     )
     if assessment.outer_folds == 0:
         raise JaxgaError("assess needs held-out rows: outer_folds must be at least 2.")
