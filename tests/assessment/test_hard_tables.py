@@ -57,7 +57,7 @@ def test_dependent_noise_is_no_signal_in_either_interface(kind, evolve, caplog):
     X, y = dependent_noise(kind)
     found, python = evolve(X, y, "--outer-folds", 5), assess(GeneticSelector(), X, y, outer_folds=5)
     assert found["held_out"]["verdict"] == python.verdict
-    assert python.verdict in NO_CLAIM
+    assert python.verdict in (["no signal"] if kind == "drift" else NO_CLAIM)
     assert found["findings"] == python.result.findings != []
     assert found["findings"][0] in caplog.text
     trusting = evolve(X, y, "--outer-folds", 5, "--groups", "none")

@@ -134,7 +134,7 @@ def assess_choices(
         gain_low=gain.low,
         gain_high=gain.high,
         margin=margin,
-        verdict=verdict(gain, signals, hope, margin),
+        verdict=verdict(gain, signals, min(hope, dataset.most_signal), margin),
         subset_has_signal=signals[0],
         splits=plan.description,
         frequency={name: count / len(outer) for name, count in counts.most_common()},

@@ -87,7 +87,7 @@ class Judge:
         """What one independent row can change of a score."""
         # Each class but one holds a share of the lead over chance.
         shares = max(len(self.plan.folds[0].classes or ()) - 1, 1)
-        return abs(self.perfect - self.chance.mean) / (shares * self.plan.fewest_units)
+        return abs(self.perfect - self.chance.mean) / (shares * self.plan.fewest_rows)
 
     def test(
         self, picks: Sequence[Sequence[Pick]], on_work: OnWork = ignore, *, spread: bool = True

@@ -15,6 +15,7 @@ from jaxga.resampling.splits import (
     Split,
     draw_folds,
     draw_holdout,
+    independence,
     require_units,
     row_marks,
     units_by_class,
@@ -26,6 +27,7 @@ from jaxga.tables.dataset import Dataset
 
 FOLDS = 5
 HOLDOUT = 0.2
+WHOLE_GROUPS = "whole groups"
 PLENTY_OF_ROWS = 2500
 """Of the rarest class: a fifth of them, 500, measure its recall to about two points."""
 PLENTY_OF_GROUPS = 1000
@@ -45,6 +47,8 @@ class Plan:
     part_of_row: Int[np.ndarray, " rows"]
     fewest_units: int
     """Of any class, among the rows that a round tests."""
+    fewest_rows: float
+    """Likewise, as so many independent rows. A site is worth many, and a subject often just one."""
 
 
 def plan_splits(
@@ -82,6 +86,8 @@ def plan_splits(
         if dataset.classes
         else np.array([units.max() + 1])
     )
+    fewest = int(counts[counts > 0].min())
+    rows = np.unique_counts(dataset.target[tested])[1].min() if dataset.classes else len(tested)
     return Plan(
         splits,
         folds,
@@ -89,7 +95,8 @@ def plan_splits(
         repeats,
         pool,
         _parts(dataset, splits, rng),
-        int(counts[counts > 0].min()),
+        fewest,
+        max(fewest, float(rows * independence(dataset, tested))),
     )
 
 
@@ -139,8 +146,9 @@ def _splits(
         split = Split(rows, test)
         return [split], f"the {len(test):,} rows of the test table{_overlap(dataset, split)}"
     units = require_units(dataset, rows, 3)
-    manner = ", whole groups" * (dataset.groups is not None)
-    manner += ", forward in time" * (dataset.order is not None)
+    manner = "" if dataset.groups is None else f", {WHOLE_GROUPS}"
+    if dataset.order is not None:
+        manner += ", forward in time"
     if not isinstance(options.outer_folds, Integral | None):
         splits, replaced = own_splits(dataset, rows, splitter_of(options.outer_folds), rng)
         whose = f"{manner}, since your own would leak" if replaced else " of your own"

@@ -4,6 +4,7 @@ import math
 from statistics import fmean
 
 from jaxga.assessment.held_out import Baseline, HeldOut
+from jaxga.assessment.plan import WHOLE_GROUPS
 from jaxga.core.results import Evolution
 from jaxga.report.words import amount, interval_text, metric_label, number, scale_of, some_names
 from jaxga.tables.dataset import CLUSTERS, PLAIN, STRETCHES_OF
@@ -12,7 +13,7 @@ from jaxga.tables.names import count, quote
 UNASSESSED = "No held-out score, so nothing shows that this subset is any good on new rows."
 _TITLES = {
     "no signal": "No signal: these columns are not to be used",
-    "too few rows": "No signal shown, but too few rows to rule one out",
+    "too few rows": "No signal shown, but too few {units} to rule one out",
     "better": "A clear signal, and the subset beats all columns",
     "as good": "A clear signal, and the subset is as good as all columns",
     "worse": "A clear signal, but all columns beat the subset",
@@ -21,7 +22,11 @@ _TITLES = {
 
 
 def title(held: HeldOut) -> str:
-    return _TITLES[held.verdict]
+    return _TITLES[held.verdict].format(units=_units(held))
+
+
+def _units(held: HeldOut) -> str:
+    return "groups" if WHOLE_GROUPS in held.splits else "rows"
 
 
 def selection_heading(result: Evolution) -> str:
@@ -46,7 +51,7 @@ def _signal(result: Evolution, held: HeldOut) -> str:
     if held.verdict == "no signal":
         finding = ", so there is no signal. Do not use these columns"
     elif held.verdict == "too few rows":
-        finding = ". No signal shows, but there are too few rows to rule one out"
+        finding = f". No signal shows, but there are too few {_units(held)} to rule one out"
     elif not held.subset_has_signal:
         finding = ". All columns together show a clear signal, but the subset does not"
     elif held.selected_low > held.no_features:

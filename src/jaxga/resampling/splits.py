@@ -8,9 +8,16 @@ from jaxtyping import Float, Int
 
 from jaxga.arrays import Keys, mixed
 from jaxga.errors import JaxgaError
+from jaxga.tables import names
 from jaxga.tables.dataset import Dataset
 
 Rows = Int[np.ndarray, " rows"]
+
+_RARE_ROWS = "Add rows, or merge or remove rare classes."
+_RARE_GROUPS = (
+    "Each group stays on one side of a split, so with fewer, the class cannot be told from its "
+    "groups. Add groups that hold it, or merge or remove it."
+)
 
 
 class Split(NamedTuple):
@@ -66,6 +73,8 @@ def cell_hashes(values: np.ndarray, column: int) -> Keys:
 def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
     """How many units hold the rarest class, or an error that names it if they are too few."""
     units = units_of(dataset, rows)
+    if dataset.groups is not None and units.max() + 1 < needed:
+        raise _too_few_groups(dataset, rows, needed)
     if dataset.classes is None:
         fewest, owner = int(units.max()) + 1, "The table"
     else:
@@ -78,11 +87,22 @@ def require_units(dataset: Dataset, rows: Rows, needed: int) -> int:
         numbers = all(isinstance(label, Real) for label in dataset.classes or [None])
         raise JaxgaError(
             f"{owner} has only {fewest} {unit}{where}, and the splits need {needed}. "
-            "Add rows, or merge or remove rare classes."
+            + (_RARE_ROWS if dataset.groups is None else _RARE_GROUPS)
             + " If the target is a quantity, pass --task regression." * numbers
             + "".join(f" {finding}" for finding in dataset.findings)
         )
     return fewest
+
+
+def _too_few_groups(dataset: Dataset, rows: Rows, needed: int) -> JaxgaError:
+    total = units_of(dataset, dataset.usable_rows).max() + 1
+    set_apart = total - units_of(dataset, rows).max() - 1
+    return JaxgaError(
+        f"The table has only {names.count(total, 'group')}, and splits that keep groups whole need "
+        f"{needed + set_apart}. If they are sites or batches, name their column in --keep instead "
+        "of --groups, to see what the other columns add to it. Or give one site's rows as --test."
+        + "".join(f" {finding}" for finding in dataset.findings)
+    )
 
 
 def thin(

@@ -40,6 +40,7 @@ def subset_scorer(
     *,
     groups: Any = None,
     sample_weight: Any = None,
+    order: Any = None,
     population: int | None = None,
     **options: Any,
 ) -> Iterator[Scorer]:
@@ -50,7 +51,7 @@ def subset_scorer(
 
     Parameters
     ----------
-    {X, y, groups, sample_weight}
+    {X, y, groups, sample_weight, order}
     population : int, default=None
         About how many masks a call will hold. It only matters where XLA trains on an accelerator,
         where it sets how many networks are sent at a time.
@@ -78,7 +79,7 @@ def subset_scorer(
     [False, False, True, False]
     """
     model = as_options(SearchOptions, ModelOptions(**options), population=population)
-    order, task = order_of(None, model.cv, y), model.task or task_of(model.estimator)
+    order, task = order_of(order, model.cv, y), model.task or task_of(model.estimator)
     dataset = to_dataset(X, y, groups=groups, sample_weight=sample_weight, order=order, task=task)
     dataset = replace(dataset, source=X if hasattr(X, "shape") else np.asarray(X))
     with open_run(dataset, model, preset_named(model.preset)) as run:

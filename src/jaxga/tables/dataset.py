@@ -69,6 +69,8 @@ class Dataset:
     """Whether the groups were only guessed from a column's name."""
     other_splits: Splitting | None = None
     """Where the table leaves open which rows belong together, the second way to split them."""
+    most_signal: float = float("inf")
+    """The largest share of the target's variance that a look at the rows has left possible."""
     found_groups: bool = False
     """Whether `groups` holds what the rows showed, on top of any `given_groups` of the user's."""
     given_groups: Int[np.ndarray, " rows"] | None = None

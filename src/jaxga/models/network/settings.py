@@ -11,6 +11,7 @@ from jaxtyping import Array, Float
 from jaxga.docstrings import documented
 from jaxga.engine.family import Schedule
 from jaxga.engine.pool import Chunk, power_of
+from jaxga.errors import JaxgaError
 from jaxga.options import NetworkOptions
 from jaxga.resampling.folds import Fold
 
@@ -80,6 +81,11 @@ class NetworkSettings:
     balanced: bool = False
     precision: str = "auto"
     engine: str = "auto"
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "steps", "batch_rows"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise JaxgaError(f"{name} must be at least 1, not {value!r}.")
 
 
 def batch_rows(settings: NetworkSettings, capacity: int) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxga.errors import JaxgaError
 from jaxga.resampling.dependence.copies import near_copies
-from jaxga.resampling.dependence.diagnosis import Diagnosis, diagnose
+from jaxga.resampling.dependence.diagnosis import CLEAR, Diagnosis, diagnose
 from jaxga.resampling.dependence.points import points_of, sampled_columns
 from jaxga.resampling.dependence.stretches import FILE_ORDER
 from jaxga.resampling.dependence.units import Units, codes_of, merged
@@ -116,6 +116,10 @@ def _split_by(dataset: Dataset, found: Diagnosis) -> Dataset:
         order[rows[found.forward]] = np.arange(len(rows))
         # A unit's rows share the time of its first.
         changed = replace(changed, order=order[np.unique(groups, return_index=True)[1]][groups])
+        if dataset.classes is None:
+            # A quantity's steps from row to row are independent evidence, and they showed nothing.
+            # A signal that is two standard errors over the bar would hardly have been missed.
+            changed = replace(changed, most_signal=(CLEAR + 2) ** 2 / len(rows))
     return changed
 
 
