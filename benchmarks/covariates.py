@@ -3,7 +3,8 @@
     python benchmarks/covariates.py [--tables N] [--first N] [--pairs N]
 
 Age, sex and site are kept, and all three move the target. Of 40 or 200 markers, a quarter differ
-between the sites, and an eighth follow age. In half of the tables, two further markers have an effect of their own.
+between the sites, and an eighth follow age. In half of the tables, two further markers
+have an effect of their own.
 """
 
 import argparse
