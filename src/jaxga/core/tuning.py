@@ -1,7 +1,6 @@
 """The model that is tested and saved: a blend of candidates, as inner folds favour them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -30,14 +29,16 @@ def tune(
     *,
     everything: bool = True,
 ) -> list[Picks]:
-    """The blend that does best on each problem's inner folds, for its subset and for `everything`.
+    """The blend that does best on each problem's inner folds, for its subset.
 
-    A size on the curve takes the blend of whichever of the two is nearer.
+    With `everything`, all columns get one too, and so do the kept ones. Any other size on the curve
+    takes that of the subset or of all columns, whichever is nearer.
     """
     whole = tuple(range(space.features))
     wanted = [(problem, selection.choice.chosen) for problem, selection in enumerate(selections)]
-    if everything:  # All columns are only ever tested, and the first problem has no test rows.
-        wanted += [(problem, whole) for problem in range(1, len(selections))]
+    if everything:  # The ends of the curve are only tested, and the first problem has no test rows.
+        ends = [whole, space.forced] if space.forced else [whole]
+        wanted += product(range(1, len(selections)), ends)
     networks_won = [at for at, each in enumerate(selections) if each.elimination == "networks"]
     blends = dict(zip(wanted, blends_of(run, problems, wanted, networks_won), strict=True))
     found = []
@@ -48,7 +49,11 @@ def tune(
         )
         subsets = [selection.choice.at(limit, space) for limit in curve_limits(space)]
         middle = np.sqrt(len(chosen.features) * space.features)
-        curve = [replace(chosen if len(s) <= middle else all_features, features=s) for s in subsets]
+        nearer = [chosen if len(subset) <= middle else all_features for subset in subsets]
+        curve = [
+            Pick(subset, blends.get((problem, subset), like.blend))
+            for subset, like in zip(subsets, nearer, strict=True)
+        ]
         found.append(Picks(chosen, all_features, curve, selection.search_score))
     return found
 
