@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.model_selection import TimeSeriesSplit
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from jaxga import GeneticSelector, JaxgaError, assess
 from jaxga.core.evolve import evolve
@@ -123,6 +123,17 @@ def test_a_time_series_splitter_makes_the_outer_folds_look_forward():
     found = assess(selector, walks[:, :3], walks[:, 3])
     assert found.splits == "5 outer folds, forward in time"
     assert found.verdict in NO_CLAIM
+
+
+def test_a_test_table_cannot_score_by_repeating_training_rows(planted, perform):
+    X, y = planted(160)[0], np.arange(160) % 2
+    rows = np.r_[np.arange(150), np.arange(50), np.arange(150, 160)]
+    dataset = replace(to_dataset(X[rows], y[rows]), test_rows=60)
+    options = SearchOptions("linear", min_features=5)
+    remembers = AssessmentOptions(judge=KNeighborsClassifier(1))
+    held = perform(evolve, dataset, options, remembers).held_out
+    assert "50 of them copies" in held.splits
+    assert held.selected < 0.7
 
 
 def test_test_rows_that_prove_nothing_are_refused(planted, perform):

@@ -16,7 +16,7 @@ from jaxga.resampling.dependence.interpolated import without_interpolated_rows
 from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.resampler import own_splits
-from jaxga.resampling.separation import separating_columns
+from jaxga.resampling.separation import possible_leaks
 from jaxga.tables.convert import to_dataset
 
 SEEDS = st.integers(0, 3)
@@ -274,10 +274,10 @@ def test_the_rows_of_a_smooth_motion_are_not_taken_for_interpolated_ones():
 
 def test_a_column_that_separates_the_classes_is_named_unless_luck_could_do_so():
     X = np.random.default_rng(0).normal(size=(200, 5))
-    (line,) = separating_columns(to_dataset(X, np.digitize(X[:, 3], [-0.5, 0.5])))
+    (line,) = possible_leaks(to_dataset(X, np.digitize(X[:, 3], [-0.5, 0.5])))
     assert "'x3' alone separates" in line
-    assert separating_columns(to_dataset(X, (X[:, 3] > 0) ^ (np.arange(200) == 101))) == []
-    assert separating_columns(to_dataset(X[:10], X[:10, 3] > 0)) == []
+    assert possible_leaks(to_dataset(X, (X[:, 3] > 0) ^ (np.arange(200) == 101))) == []
+    assert possible_leaks(to_dataset(X[:10], X[:10, 3] > 0)) == []
 
 
 def test_a_whole_number_that_measures_something_stays_a_feature():
@@ -338,3 +338,30 @@ def test_subjects_that_take_turns_down_the_table_are_found(rows):
     X = pd.DataFrame(rng.normal(size=(10, 4))[subject] + 0.5 * rng.normal(size=(rows, 4)))
     found = look(X.add_prefix("x").assign(rat_id=subject), subject % 2)
     assert ("rat_id" in found.names, found.groups.max()) == (False, 9)
+
+
+def test_far_targets_that_a_column_explains_are_kept():
+    rng, storm = np.random.default_rng(0), np.arange(200) % 70 == 5
+    X, y = rng.normal(size=(200, 3)), rng.normal(50, 5, 200) + 400 * storm
+    assert without_wild_targets(to_dataset(X, y)).findings
+    assert not without_wild_targets(to_dataset(np.c_[X, storm], y)).findings
+
+
+def test_a_copy_of_a_regression_target_is_named():
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    assert "'x1' is the target" in possible_leaks(to_dataset(X, X[:, 1]))[0]
+    assert possible_leaks(to_dataset(X, X[:, 1] + X[:, 2])) == []
+
+
+def test_an_id_with_one_giant_level_is_asked_about():
+    rng, mouse = np.random.default_rng(0), np.r_[np.arange(110) // 10, np.full(90, 11)]
+    X = pd.DataFrame(rng.normal(size=(200, 4))).add_prefix("x").assign(mouse_id=mouse)
+    with pytest.raises(JaxgaError, match=r"'mouse_id'.*--groups"):
+        look(X, mouse % 2)
+    assert look(X, X.x0 > 0).findings == ()
+
+
+def test_an_id_groups_a_tiny_table():
+    X, y, mouse = subjects(np.random.default_rng(0), count=8, each=3)
+    found = look(X.assign(mouse_id=mouse), y)
+    assert ("mouse_id" in found.names, split_share(found, mouse)) == (False, 0)

@@ -28,7 +28,7 @@ def but(values, row, value):
 def test_summary():
     roles = assign_roles(table({"class": but(LABEL, 0, "?"), "flat": 1}))
     assert roles.summary == (
-        "Rows: 59; dropped 1 row without a target.",
+        "Rows: 59; dropped 1 row without a target, since '?' means missing.",
         f"Target: 'class', 2 classes: '0' ({sum(LABEL[1:] == 0)}), '1' ({sum(LABEL[1:])}).",
         "Features: 1 numeric, 1 text ('colour').",
         "Left out: 'flat' (constant).",

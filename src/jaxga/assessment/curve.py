@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from jaxga.assessment.intervals import Series
 from jaxga.assessment.judge import Judge, Picks
 from jaxga.progress import OnWork
 from jaxga.search.grid import curve_limits
@@ -29,12 +30,15 @@ def curve_of(
     space: Space,
     final: Picks,
     outer: Sequence[Picks],
+    kept: Series | None,
     has_signal: bool,
     on_work: OnWork,
 ) -> list[CurvePoint]:
+    """`kept` is the baseline of the kept features alone, if there are any."""
     tested, points = judge.test([picks.curve for picks in outer], on_work), []
     for limit, pick, series in zip(curve_limits(space), final.curve, tested.series, strict=True):
-        score, columns = judge.score(series, has_signal), dataset.names_of(pick.features)
+        own = kept if kept and pick.features == space.forced else series
+        score, columns = judge.score(own, has_signal), dataset.names_of(pick.features)
         cost = None if space.costs is None else limit
         points.append(CurvePoint(len(pick.features), *score, columns, cost))
     return points

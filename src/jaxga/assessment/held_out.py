@@ -123,6 +123,7 @@ def assess_choices(
     names = [dataset.names_of(choice.chosen.features) for choice in outer]
     counts = Counter(name for chosen in names for name in chosen)
     table = np.stack([each.by_fold for each in (selected, every, chance, random)], axis=1)
+    kept = next((b.series for b in baselines if b.columns == dataset.names_of(space.forced)), None)
     held_out = HeldOut(
         selected=selected.mean,
         selected_low=score.low,
@@ -144,7 +145,14 @@ def assess_choices(
         ],
         failed_fits=int(tested.failed.sum() + draws.failed.sum()),
         curve=curve_of(
-            judge, dataset, space, final, outer, any(signals), lambda s: on_work((1 + 3 * s) / 4)
+            judge,
+            dataset,
+            space,
+            final,
+            outer,
+            kept,
+            any(signals),
+            lambda s: on_work((1 + 3 * s) / 4),
         ),
         baselines=[
             Baseline(each.columns, each.series.mean, *judge.gain(selected - each.series))

@@ -142,9 +142,7 @@ def _splits(
     if dataset.test_rows:
         if options.outer_folds is not None or options.holdout is not None:
             raise JaxgaError("--test contradicts --outer-folds and --holdout. Give one of them.")
-        test = np.arange(dataset.rows - dataset.test_rows, dataset.rows)
-        split = Split(rows, test)
-        return [split], f"the {len(test):,} rows of the test table{_overlap(dataset, split)}"
+        return _test_table(dataset)
     units = require_units(dataset, rows, 3)
     manner = "" if dataset.groups is None else f", {WHOLE_GROUPS}"
     if dataset.order is not None:
@@ -172,16 +170,27 @@ def _splits(
     return splits, f"{times}{len(splits) // repeats} outer folds{manner}"
 
 
-def _overlap(dataset: Dataset, split: Split) -> str:
-    """Refuse test rows that are not held out at all, and count those that repeat a training row."""
-    train, test = split
+def _test_table(dataset: Dataset) -> tuple[list[Split], str]:
+    """Training rows that the test table repeats are left out, unless rows repeat by chance."""
+    train, test = dataset.usable_rows, np.arange(dataset.rows - dataset.test_rows, dataset.rows)
     if dataset.order is not None and dataset.order[test].min() < dataset.order[train].max():
         raise JaxgaError("The test table has rows from before the end of the training table.")
-    seen = np.unique(row_marks(dataset, train))
-    repeats = int(np.isin(row_marks(dataset, test), seen).sum())
-    if repeats == len(test) and len(seen) > 0.9 * len(train):
-        raise JaxgaError("Every row of the test table is also a training row, so none is held out.")
-    return f", {repeats:,} of them copies of training rows" * bool(repeats)
+    seen, tested = row_marks(dataset, train), row_marks(dataset, test)
+    description = f"the {len(test):,} rows of the test table"
+    if not (repeats := int(np.isin(tested, seen).sum())):
+        return [Split(train, test)], description
+    description += f", {repeats:,} of them copies of training rows"
+    distinct = len(np.unique(seen))
+    oversampled = dataset.found_groups and distinct == units_of(dataset, train).max() + 1
+    if distinct <= 0.9 * len(train) and not oversampled:
+        return [Split(train, test)], description
+    others = train[~np.isin(seen, tested)]
+    if repeats == len(test) or 2 * len(others) < len(train):
+        raise JaxgaError(
+            f"{repeats:,} of the test table's {len(test):,} rows are also training rows, so little "
+            "or none is held out."
+        )
+    return [Split(others, test)], f"{description}, which were left out of training"
 
 
 def _plenty(dataset: Dataset, units: int) -> bool:

@@ -11,7 +11,7 @@ from jaxga.resampling.dependence.interpolated import without_interpolated_rows
 from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.seeds import stream
-from jaxga.resampling.separation import separating_columns
+from jaxga.resampling.separation import possible_leaks
 from jaxga.resampling.splits import Split, thin
 from jaxga.scoring.evaluator import OwnEstimator
 from jaxga.stopwatch import timed
@@ -38,7 +38,7 @@ def examined(
         if run.preset.examines or splits:
             dataset = with_dependence(dataset, keep, splits=splits)
         if run.preset.examines:
-            remarks = (*separating_columns(dataset), *sentinel_findings(dataset))
+            remarks = (*possible_leaks(dataset), *sentinel_findings(dataset))
             dataset = replace(dataset, findings=(*dataset.findings, *remarks))
         found = dataset.found_groups or dataset.order is not order
         if found and not isinstance(run.resampler.cv, int | float):

@@ -1,6 +1,7 @@
 """The model that is tested and saved: a blend of candidates, as inner folds favour them."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -29,16 +30,14 @@ def tune(
     *,
     everything: bool = True,
 ) -> list[Picks]:
-    """The blend that does best on each problem's inner folds, for its subset.
+    """The blend that does best on each problem's inner folds, for its subset and for `everything`.
 
-    With `everything`, all columns get one too, and so do the kept ones. Any other size on the curve
-    takes that of the subset or of all columns, whichever is nearer.
+    A size on the curve takes the blend of whichever of the two is nearer.
     """
     whole = tuple(range(space.features))
     wanted = [(problem, selection.choice.chosen) for problem, selection in enumerate(selections)]
-    if everything:  # The ends of the curve are only tested, and the first problem has no test rows.
-        ends = [whole, space.forced] if space.forced else [whole]
-        wanted += product(range(1, len(selections)), ends)
+    if everything:  # All columns are only ever tested, and the first problem has no test rows.
+        wanted += [(problem, whole) for problem in range(1, len(selections))]
     networks_won = [at for at, each in enumerate(selections) if each.elimination == "networks"]
     blends = dict(zip(wanted, blends_of(run, problems, wanted, networks_won), strict=True))
     found = []
@@ -49,11 +48,7 @@ def tune(
         )
         subsets = [selection.choice.at(limit, space) for limit in curve_limits(space)]
         middle = np.sqrt(len(chosen.features) * space.features)
-        nearer = [chosen if len(subset) <= middle else all_features for subset in subsets]
-        curve = [
-            Pick(subset, blends.get((problem, subset), like.blend))
-            for subset, like in zip(subsets, nearer, strict=True)
-        ]
+        curve = [replace(chosen if len(s) <= middle else all_features, features=s) for s in subsets]
         found.append(Picks(chosen, all_features, curve, selection.search_score))
     return found
 

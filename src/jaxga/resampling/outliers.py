@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jaxga.resampling.separation import separating_columns
 from jaxga.tables.dataset import Dataset
 from jaxga.tables.names import decimal
 
@@ -15,7 +16,10 @@ _GAP_PAST_A_LONG_TAIL = 100.0
 
 
 def without_wild_targets(dataset: Dataset) -> Dataset:
-    """Their rows get no weight: under a squared error, one of them outweighs all the others."""
+    """Their rows get no weight: under a squared error, one of them outweighs all the others.
+
+    Rows that also stand apart in a column, as the days of a storm do, are no errors.
+    """
     rows = dataset.usable_rows
     if dataset.classes is not None or len(rows) < 30:
         return dataset
@@ -30,7 +34,7 @@ def without_wild_targets(dataset: Dataset) -> Dataset:
     low = rising[gaps[gaps < most].max(initial=-1) + 1]
     high = rising[gaps[gaps >= most].min(initial=len(rows) - 1)]
     wild = rows[(dataset.target[rows] < low) | (dataset.target[rows] > high)]
-    if not len(wild):
+    if not len(wild) or separating_columns(dataset, np.isin(np.arange(dataset.rows), wild)):
         return dataset
     lines = wild if dataset.lines is None else dataset.lines[wild]
     cells = [

@@ -23,6 +23,7 @@ _GROUP = re.compile(
 )
 ID_NAME = re.compile(
     r"(?i:(?:.*[\W_])?(?:id|uuid|guid)|id[\W_].*|index|idx|#|nr|no\.?|row[\W_]*(?:no|num|number|id)?"
+    r"|(?:sample|specimen|case|record|serial)[\W_]*(?:no\.?|nr|num|number)"
     r"|unnamed[\W_]*\d+|__index_level_\d+__)|.*[a-z](?:Id|ID)"
 )
 SAVED_INDEX = re.compile(r"unnamed1|Unnamed: \d+(?:\.\d+)?|__index_level_\d+__|level_0")

@@ -143,9 +143,11 @@ def _assign(
     free = [name for name in free if name not in left_out]
     target = target or guess.guess_target(table.frame, free)
 
-    rows = np.flatnonzero(~empty_rows(table.frame[target]))
+    labelled = ~empty_rows(table.frame[target])
+    rows = np.flatnonzero(labelled)
     _check_rows(len(rows), f" with a value in {quote(target)}")
     frame, unlabelled = take(table.frame, rows), len(table.frame) - len(rows)
+    markers = sorted({str(cell).strip() for cell in table.frame[target][~labelled].dropna()} - {""})
     dates = find_dates(frame, [name for name in free if name != target])
     left_out |= {name: "dates" for name in dates.unread if name not in wanted}
     typed_in = set(text_columns(frame)) & {*free, target} - {*dates.day_first}
@@ -192,7 +194,7 @@ def _assign(
     sequences += data.dates
     data = replace(data, sequences=(*sequences,), guessed_groups=guessed and groups is not None)
     data = replace(data, positions=np.concatenate([part.places_of(kept) for part, kept in parts]))
-    summary = summarise(data, target, groups, order_by, left_out, unlabelled)
+    summary = summarise(data, target, groups, order_by, left_out, unlabelled, markers)
     summary += merge_notes({name: merged[name] for name in merged if name not in left_out})
 
     def written(names: Sequence[str]) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """The lines that a run begins with: what each column was taken for."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from jaxga.tables.dataset import Dataset
@@ -13,7 +15,9 @@ def summarise(
     order_by: str | None,
     left_out: dict[str, str],
     unlabelled: int,
+    markers: Sequence[str],
 ) -> list[str]:
+    """`unlabelled` rows have no target, and some of them have `markers` in its place."""
     rows = f"Rows: {data.rows:,}"
     if data.test_rows:
         rows += f", of which {data.test_rows:,} from the test table"
@@ -21,6 +25,8 @@ def summarise(
         rows += f", in order of {quote(order_by)}"
     if unlabelled:
         rows += f"; dropped {count(unlabelled, 'row')} without a target"
+    if markers:
+        rows += f", since {listing(markers)} means missing"
     if data.classes is None:
         kind = f"regression, from {decimal(data.target.min())} to {decimal(data.target.max())}"
     else:

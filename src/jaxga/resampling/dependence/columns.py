@@ -55,9 +55,11 @@ def suspects_in(table: Dataset, answers: Answers, rows: np.ndarray) -> list[Susp
     found, answers = [], answers[rows].T.astype(float)
     for name, at, cells in _repeating_columns(table):
         sizes, sums, squares = _totals_by_level(cells[rows], answers)
-        if len(sizes) < 3 or 3 * sizes.max() > len(rows) or sizes[sizes > 1].sum() < len(rows) / 4:
+        if len(sizes) < 3 or sizes[sizes > 1].sum() < len(rows) / 4:
             continue
         named = names_a_row(name)
+        if 3 * sizes.max() > len(rows) and not named:
+            continue
         ordered = at is not None and table.levels[at] is None and not named
         explained, smooth = _variance_shares(sizes, sums, squares)
         erratic = explained - max(smooth, 0) if ordered else explained

@@ -16,9 +16,10 @@ from jaxga.resampling.dependence import columns, copies, dates, stretches
 from jaxga.resampling.dependence.columns import MANY_LEVELS, Suspect
 from jaxga.resampling.dependence.points import ALL_PAIRS, Points, points_of, sampled_columns
 from jaxga.resampling.dependence.quick import FOLDS, Answers, QuickModel, Trial, answers_of
-from jaxga.resampling.dependence.units import Units, can_split, codes_of, merged
+from jaxga.resampling.dependence.units import Units, can_split, codes_of, has_giant, merged
 from jaxga.resampling.splits import units_by_class
 from jaxga.tables.dataset import CLUSTERS, Dataset
+from jaxga.tables.guess import names_a_row
 
 MATTERS = 0.03
 """A grouping matters if the score falls by this share of the target's variance under it."""
@@ -29,6 +30,7 @@ ALIKE, SOMEWHAT_ALIKE = 0.5, 0.2
 MOSTLY = 0.4
 """A grouping that explains this share of the score, or of the target, is taken for the units."""
 FEWEST_ROWS = 30
+"""With fewer, only copies and columns that are named like an id are looked for."""
 
 
 class Fall(NamedTuple):
@@ -105,12 +107,13 @@ def diagnose(table: Dataset, keep: Collection[str], *, splits: bool) -> Diagnosi
     if units.max() < given.max() and can_split(table, units):
         found.units, found.copies = units, int(given.max() - units.max())
     grouped_by_user = given.max() + 1 < 0.9 * table.rows and not table.guessed_groups
-    if grouped_by_user or not examined or not len(features):
+    named = table.order is None and table.rows >= 2 * FOLDS and any(map(names_a_row, table.names))
+    if grouped_by_user or not (examined or named) or not len(features):
         return found
     with arrays.single_threaded():
         search = _Search(table, found, features, np.arange(table.rows) if same is None else same)
         search.levels(keep)
-        if splits:
+        if splits and examined:
             search.near_copies()
             search.orders(keep)
     return found
@@ -148,6 +151,8 @@ class _Search:
         distinct, varies = np.unique(self.same, return_index=True)[1], self.points.any(axis=0)
         ids, others = [], []
         for suspect in columns.suspects_in(table, self.model.answers, distinct):
+            if table.rows < FEWEST_ROWS and not suspect.named:
+                continue
             rest = (self.columns != suspect.at) & varies
             alike = columns.likeness(suspect, self.points, rest, distinct, self.rng)
             if _is_id(suspect, alike):
@@ -181,6 +186,9 @@ class _Search:
         if table.guessed_groups and not found.ids and not can_split(table, units):
             units = merged(self.same, levels)  # An id that matters overrules a guess by name.
         if not can_split(table, units):
+            leaks = suspect.fixes_target and suspect.levels >= FOLDS and suspect.name not in keep
+            if leaks and has_giant(levels):
+                found.doubtful.append(suspect.name)
             return False
         if units.max() != found.units.max():
             before = self.model.with_levels(self.trial, levels)

@@ -32,8 +32,13 @@ def merged(units: Units, others: Units) -> Units:
     return linked(units, np.arange(len(units)), np.unique(others, return_index=True)[1][others])
 
 
+def has_giant(units: Units) -> bool:
+    """Whether one unit holds over a third of the rows."""
+    return bool(3 * np.bincount(units).max() > len(units))
+
+
 def can_split(table: Dataset, units: Units) -> bool:
-    """Whether no unit holds over a third of the rows, and the units are not just the classes."""
-    if 3 * np.bincount(units).max() > len(units):
+    """Whether no unit is a giant, and the units are not just the classes."""
+    if has_giant(units):
         return False
     return table.classes is None or bool(np.median(units_by_class(table.target, units)) >= 2)
