@@ -16,6 +16,7 @@ from jaxga.search.choice import Choice
 from jaxga.search.space import Space
 from jaxga.subsets import joined, keys_of, subsets_of
 from jaxga.tables.dataset import Dataset
+from jaxga.tables.names import level
 
 
 def described(
@@ -52,7 +53,17 @@ def described(
         cost=procedure.space.cost(choice.chosen),
         elimination=selection.elimination,
         ranking=(1 + np.argsort(order)[dataset.feature_of_column]).tolist(),
+        class_counts=_class_counts(dataset),
+        inner_folds=len(problem.search),
+        validation_folds=len(problem.validation),
     )
+
+
+def _class_counts(dataset: Dataset) -> dict[str, int] | None:
+    if dataset.classes is None:
+        return None
+    counts = np.bincount(dataset.target[dataset.usable_rows], minlength=len(dataset.classes))
+    return dict(zip(map(level, dataset.classes), counts.tolist(), strict=True))
 
 
 def _with_choice(selection: Selection) -> Evolved:

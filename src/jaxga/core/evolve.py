@@ -34,12 +34,14 @@ def evolve(
     check(assessment)
     with timed("preparing") as seconds:
         study, predictor, interrupted = Study(run, dataset, options, assessment), None, False
+        effects = None
         try:
             study.select()
             study.assess()
             study.permute()
             study.repeat_on_halves()
             predictor = study.refit() if refitted else None
+            effects = study.explain(predictor) if predictor else None
         except KeyboardInterrupt:
             archive, interrupted = study.monitor.archive, True
             if not archive or not (so_far := archive.so_far(0)).leader:
@@ -57,6 +59,9 @@ def evolve(
         permutation=study.permutation,
         stability=study.stability,
         predictor=predictor,
+        effects=effects,
+        search_training=study.search_training,
+        held_out_training=study.held_out_training,
         interrupted=interrupted,
     )
     if result.interrupted:

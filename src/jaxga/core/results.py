@@ -12,8 +12,10 @@ from jaxga.assessment.held_out import HeldOut
 from jaxga.assessment.permutation import PermutationTest
 from jaxga.assessment.predictions import Predictions
 from jaxga.assessment.stability import Stability
+from jaxga.core.effects import Effects
 from jaxga.core.predictor import Predictor
 from jaxga.core.setup import Run
+from jaxga.core.training import Training
 from jaxga.options import specs_of
 from jaxga.scoring.candidates import Blend, Candidate
 from jaxga.scoring.metrics import Metric
@@ -43,6 +45,8 @@ class Provenance:
     jobs_reused: int
     seconds: dict[str, float]
     """By phase."""
+    command: str | None = None
+    """The shell command, or the Python call, that repeats the run."""
 
 
 def provenance(run: Run, seconds: dict[str, float], *parts: Any, **resolved: Any) -> Provenance:
@@ -173,6 +177,16 @@ class Evolution:
     stability: Stability | None = None
     predictions: Predictions | None = field(default=None, compare=False)
     predictor: Predictor | None = field(default=None, compare=False)
+    effects: Effects | None = field(default=None, compare=False)
+    """What each selected column does to the predictions of a model fitted on every row."""
+    class_counts: dict[str, int] | None = None
+    inner_folds: int = 0
+    """How many give a subset its search score."""
+    validation_folds: int = 0
+    """How many compare the sizes."""
+    search_training: Training | None = None
+    held_out_training: Training | None = None
+    """Of the model that the outer folds test."""
 
     @property
     def p_value(self) -> float | None:

@@ -94,6 +94,7 @@ class Run:
         model = model_for(options, metric, self.engine, networks, final=True)
         return replace(
             self,
+            networks=networks,
             model=model,
             candidates=candidates_for(options, self.preset, model),
             resampler=resampler_for(options, self.preset, metric, self.seed),

@@ -1,5 +1,6 @@
 """The steps of `evolve`: select, assess, permute, repeat on halves, and refit."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from jaxga.assessment.plan import plan_splits
 from jaxga.assessment.predictions import Predictions
 from jaxga.assessment.stability import Stability, halves_of, stability_of, trimmed
 from jaxga.core.constraints import Constraints, with_features
+from jaxga.core.effects import Effects, effects_of
 from jaxga.core.examine import as_taken, examined, without_constants
 from jaxga.core.predictor import Predictor
 from jaxga.core.procedure import Monitor
@@ -20,6 +22,7 @@ from jaxga.core.refitting import refit
 from jaxga.core.results import FinalModel
 from jaxga.core.selection import Selection, in_waves, select, top_scores
 from jaxga.core.setup import Run, make_procedure
+from jaxga.core.training import Training, training_of
 from jaxga.core.tuning import tune
 from jaxga.errors import JaxgaError
 from jaxga.options import AssessmentOptions, SearchOptions, SplitOptions
@@ -180,6 +183,28 @@ class Study:
         self.final = self.final or self._tuned()[0].chosen
         names = self.dataset.names_of(self.final.features)
         return refit(judging, self.judged, self.given, names, self.final.blend)
+
+    def explain(self, predictor: Predictor) -> Effects | None:
+        """The most useful columns come first, since only so many are looked at."""
+        choice, dataset = self.selections[0].choice, self.dataset
+        place = np.argsort(choice.order)
+        features = sorted(choice.chosen, key=place.__getitem__)
+        names = [name for feature in features for name in dataset.names_of([feature])]
+        try:
+            return effects_of(predictor, self.judged, names, stream(self.run.seed, "effects"))
+        except (JaxgaError, ValueError) as error:  # An estimator may refuse rows that never were.
+            logging.getLogger("jaxga").warning("The columns' effects are left out. %s", error)
+            return None
+
+    @property
+    def search_training(self) -> Training:
+        return training_of(self.run, self.dataset, self.problems[0].search[0])
+
+    @property
+    def held_out_training(self) -> Training | None:
+        if self.judge is None:
+            return None
+        return training_of(self.judging, self.judged, self.judge.plan.folds[0])
 
 
 def _is_assessed(run: Run, dataset: Dataset, assessment: AssessmentOptions) -> bool:

@@ -9,7 +9,7 @@ from jaxga.core.results import Evolution, Ranking
 from jaxga.paper.results import Reproduction
 
 FORMAT_VERSION = 1
-_IN_OWN_FILES = ("subsets", "history", "predictions", "predictor")
+_IN_OWN_FILES = ("subsets", "history", "predictions", "predictor", "effects")
 
 Result = Evolution | Ranking | Reproduction
 
