@@ -249,5 +249,15 @@ def as_options(kind: type[Options], source: object, **more: Any) -> Options:
     return kind(**shared | more)
 
 
+def changed_options(options: Any) -> dict[str, Any]:
+    """Those that are not at their defaults."""
+    pairs = ((f, getattr(options, f.name)) for f in fields(options))
+    return {
+        f.name: value
+        for f, value in pairs
+        if type(value) is not type(f.default) or value != f.default
+    }
+
+
 def specs_of(options: Any) -> dict[str, Spec]:
     return {f.name: f.metadata["spec"] for f in fields(options) if "spec" in f.metadata}

@@ -17,6 +17,7 @@ from jaxga.cli.options import (
     RunOptions,
     Table,
     TableOptions,
+    command_line,
     with_options,
 )
 from jaxga.cli.terminal import say
@@ -55,6 +56,7 @@ def evolve(
     """Search for a subset of columns, then measure it on rows that the search never saw."""
     from jaxga.cli.command import start
 
+    words = command_line("evolve", table, reading, search, assessment, own)
     wanted = [*(search.keep or ()), *(search.together or ())]
     with start(table, reading, own, run, search.task, search.costs, wanted) as command:
         from jaxga.core import evolve as core
@@ -77,7 +79,7 @@ def evolve(
         except core.Interrupted as stop:
             command.show(stop.result)
             raise
-        command.finish(result)
+        command.finish(result, words)
 
 
 @app.command()
@@ -103,13 +105,14 @@ def rank(
     """Order the columns, strongest first."""
     from jaxga.cli.command import start
 
+    words = command_line("rank", table, reading, ranking, model, splits, own)
     with start(table, reading, own, run, model.task) as command:
         from jaxga.core import rank as core
 
         model = replace(model, checkpoint=command.checkpoint)
         with command.open(model) as opened:
             result = core.rank(opened, command.dataset, model, ranking, splits)
-        command.finish(result)
+        command.finish(result, words)
 
 
 @app.command()
@@ -120,11 +123,12 @@ def reproduce(
     """Run every experiment of the paper, with the paper's figures beside ours."""
     from jaxga.cli.command import start
 
+    words = command_line("reproduce", table, reading, options)
     with start(table, reading, OwnSplitOptions(), run, "classification") as command:
         from jaxga.paper import reproduce as paper
 
         options = replace(options, checkpoint=command.checkpoint)
-        command.finish(paper.reproduce(command.dataset, options, command.connections))
+        command.finish(paper.reproduce(command.dataset, options, command.connections), words)
 
 
 def main() -> None:

@@ -91,8 +91,12 @@ class Command:
         if self.speaks:
             say(*([to_json(result, self.table)] if self.run.json else summary(result)), err=False)
 
-    def finish(self, result: Any) -> None:
-        """The result is printed first, so that a full disk cannot lose it."""
+    def finish(self, result: Any, words: Sequence[str]) -> None:
+        """`words` are the command line. The result is printed first, so that a full disk cannot
+        lose it."""
+        from jaxga.report.repeat import shell_command, with_command
+
+        result = with_command(result, shell_command(words, result.provenance.seed))
         self.show(result)
         if (out := self.run.out) and self.speaks:
             from jaxga.report.files import write_files

@@ -10,7 +10,7 @@ import typer
 
 from jaxga.checks import check
 from jaxga.errors import JaxgaError
-from jaxga.options import Spec, option, specs_of
+from jaxga.options import Spec, changed_options, option, specs_of
 
 
 @dataclass(kw_only=True)
@@ -134,6 +134,27 @@ def with_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     wrapper.__name__, wrapper.__doc__ = command.__name__, command.__doc__
     return wrapper
+
+
+def command_line(name: str, table: str | None, *parts: Any) -> list[str]:
+    """The words that give these options again, but for the seed."""
+    words = ["jaxga", name]
+    if table is not None:
+        words.append(f"./{table}" if table.startswith("-") and table != "-" else table)
+    for part in parts:
+        for key, value in changed_options(part).items():
+            if key != "random_state":
+                words += _words(specs_of(part)[key], value)
+    return words
+
+
+def _words(spec: Spec, value: Any) -> list[str]:
+    on, _, off = str(spec.flag).partition("/")
+    if spec.kind is bool:
+        return [on if value else off]
+    if spec.kind is tuple:
+        return [on, ",".join(map(str, value))]
+    return [word for each in (value if spec.kind is list else [value]) for word in (on, str(each))]
 
 
 def _annotation(spec: Spec) -> Any:

@@ -26,7 +26,8 @@ from jaxga.tables.roles import Roles
 def write_files(folder: Path, result: Result, roles: Roles | None, table: str) -> None:
     """Write the files that suit the result. `table` names its source. Python has no roles."""
     (folder / RESULT).write_text(to_json(result, table, indent=2) + "\n", encoding="utf-8")
-    page = render(result, roles.summary if roles else (), table, figures := Figures())
+    summary, target = (roles.summary, roles.target) if roles else ((), None)
+    page = render(result, summary, target, table, figures := Figures())
     # A file's name may hold bytes that are not text.
     (folder / "report.html").write_text(page, encoding="utf-8", errors="backslashreplace")
     for name, image in figures.files.items():
@@ -35,7 +36,8 @@ def write_files(folder: Path, result: Result, roles: Roles | None, table: str) -
         if frame is not None and not frame.empty:
             write_csv(folder / name, frame)
     if isinstance(result, Evolution):
-        (folder / "methods.txt").write_text(methods(result) + "\n", encoding="utf-8")
+        paragraph = methods(result, target) + "\n"
+        (folder / "methods.txt").write_text(paragraph, encoding="utf-8", errors="backslashreplace")
         if result.predictor:
             try:
                 save(with_roles(result.predictor, result, roles), folder / MODEL)
@@ -65,6 +67,7 @@ def _tables(result: Result, roles: Roles | None) -> dict[str, pd.DataFrame | Non
             "subsets.csv": frames.subsets(result),
             "ranking.csv": frames.evidence(result),
             "reduced.csv": frames.reduced(roles, result.selected) if roles else None,
+            "effects.csv": frames.effects(result.effects) if result.effects else None,
             "predictions.csv": held_out_frame(result.predictions) if result.predictions else None,
         }
     if isinstance(result, Ranking):

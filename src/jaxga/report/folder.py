@@ -21,11 +21,14 @@ _FIRST_OUTPUTS = (RESULT, "report.html", "history.csv", "subsets.csv", "ranking.
 """All that version 0.1.0 wrote."""
 _FIGURES = (
     "curve sizing subsets convergence diversity folds roc residuals groups stability permutations "
-    "ablation ablation-correlation ablation-magnitude pca tsne ga-ann ga-svm controls"
+    "ablation ablation-correlation ablation-magnitude pca tsne ga-ann ga-svm controls "
+    "effects pairs calibration"
 )
+"""With those that only earlier releases wrote, so that new results displace them too."""
 OUTPUTS = (
     *_FIRST_OUTPUTS,
     "predictions.csv",
+    "effects.csv",
     "methods.txt",
     MODEL,
     *(f"figure-{name}.svg" for name in _FIGURES.split()),

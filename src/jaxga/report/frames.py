@@ -9,8 +9,11 @@ import numpy as np
 import pandas as pd
 
 from jaxga.assessment.columns import ColumnEvidence
+from jaxga.core.effects import Effects
 from jaxga.core.results import Evolution, Ranking, ScoredSubset
 from jaxga.paper.results import Reproduction
+from jaxga.report.labels import cell_labels
+from jaxga.tables.names import level
 from jaxga.tables.roles import Roles
 
 MOST_LEADERS = 50
@@ -42,6 +45,24 @@ def evidence(result: Evolution) -> pd.DataFrame:
 
 def strongest_first(columns: list[ColumnEvidence]) -> list[ColumnEvidence]:
     return sorted(columns, key=lambda column: -np.nan_to_num(column.loss_without, nan=-np.inf))
+
+
+def effects(found: Effects) -> pd.DataFrame:
+    """A row for each point of each column's plot."""
+    names = ["change"]
+    if found.classes is not None:
+        names = [f"change_{level(label)}" for label in found.classes]
+    rows = [
+        (effect.column.name, label, share, *change)
+        for effect in found.columns
+        for label, share, change in zip(
+            cell_labels(effect.column, effect.points, 12),
+            effect.shares,
+            effect.change.T,
+            strict=True,
+        )
+    ]
+    return pd.DataFrame(rows, columns=["feature", "value", "share_of_rows", *names])
 
 
 def subsets(result: Evolution) -> pd.DataFrame:

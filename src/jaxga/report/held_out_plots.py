@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxga.assessment.predictions import Predictions
 from jaxga.core.results import Evolution
-from jaxga.report.plots import BASELINE, HELD_OUT, PALE, PALETTE, SEARCH, finish, spaced
+from jaxga.report.plots import BASELINE, HELD_OUT, PALE, SEARCH, finish, spaced
 from jaxga.report.words import metric_label
 
 if TYPE_CHECKING:
@@ -42,26 +42,6 @@ def sizing(axes: "Axes", result: Evolution) -> None:
     own = next(index for index, size in enumerate(sizes) if size.columns == result.selected)
     axes.plot(at[own], scores[own], "k*", markersize=12, label="selected")
     _finish_sizes(axes, at, result.cost is not None, "score on inner folds")
-
-
-def roc(axes: "Axes", found: Predictions) -> None:
-    """Of two classes, the second against the first; of more, each of the first few against all."""
-    assert found.confidence is not None
-    two = len(found.confidence) == 2
-    for code, colour in zip(
-        range(two, len(found.confidence)), [HELD_OUT] if two else PALETTE, strict=False
-    ):
-        confidence = found.confidence[code] - two * found.confidence[0]
-        step = np.unique(-confidence, return_inverse=True)[1]
-        false, true = (
-            np.cumsum(np.append(np.zeros(1), np.bincount(step, found.weights * side)))
-            for side in (found.truth != code, found.truth == code)
-        )
-        if false[-1] and true[-1]:
-            label = None if two else f"class {code + 1}"
-            axes.plot(spaced(false / false[-1]), spaced(true / true[-1]), color=colour, label=label)
-    axes.plot([0, 1], [0, 1], ":", color=BASELINE, lw=1)
-    finish(axes, "false positive rate", "true positive rate", whole=None, inside=not two)
 
 
 def residuals(axes: "Axes", found: Predictions) -> None:

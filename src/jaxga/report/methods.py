@@ -1,72 +1,85 @@
 """A paragraph for a paper's methods section, which states what this run did."""
 
+from collections.abc import Sequence
 from functools import partial
+from statistics import median
 
 from jaxga.core.results import Evolution
+from jaxga.report.training_words import (
+    held_out_model,
+    held_out_training,
+    preprocessing,
+    search_model,
+    search_training,
+    series,
+)
 from jaxga.report.words import amount, interval_text, metric_label, number, scale_of
 from jaxga.search.choice import MOST_LOST
 from jaxga.tables.dataset import PLAIN
-from jaxga.tables.names import count, decimal
+from jaxga.tables.names import count, decimal, quote
 
-_MODELS = {
-    "linear": "a linear model with a ridge penalty",
-    "svm": "a support vector machine with an RBF kernel",
-    "forest": "a random forest",
-    "boosting": "gradient-boosted trees",
-}
 _BY: dict[str | None, str] = {
     "additive": "ridge regression on piecewise-linear terms",
     "linear": "ridge regression",
     "networks": "networks with a group lasso",
 }
 _LIBRARIES = {"jax": "JAX", "scikit-learn": "scikit-learn"}
+_MOST_NAMED = 200
+_NOT_STRATIFIED = ("forward in time", "test table", "of your own")
 
 
-def methods(result: Evolution) -> str:
-    parts = _search(result), _size(result), _assessment(result), _checks(result), _software(result)
+def methods(result: Evolution, target: str | None = None) -> str:
+    """`target` is the name of the predicted column, where that is known."""
+    steps = _search, _size, _assessment, _scores, _checks, _columns, _software
+    parts = [_table(result, target), *(step(result) for step in steps)]
     return " ".join(sentence for part in parts for sentence in part)
 
 
-def _model(result: Evolution, option: str) -> str:
-    settings = result.provenance.settings
-    name = settings.get(option) or settings.get("estimator", "ann")
-    if name != "ann":
-        return _MODELS.get(name) or " ".join(name.replace("# attributes", "").split())
-    network = "a small ReLU network"
-    if settings.get("estimator", "ann") == "ann":
-        hidden = " and ".join(map(str, settings["network"]["hidden"]))
-        network = f"a ReLU network with hidden layers of {hidden} units"
-    if option == "judge" and result.model and "linear" in result.model.weights:
-        return (
-            f"an ensemble of {network} at four levels of weight decay, and a linear or "
-            "additive model, weighted by stacking on inner folds,"
-        )
-    return network
+def _named(names: Sequence[str]) -> str:
+    rest = len(names) - _MOST_NAMED
+    return series([*names[:_MOST_NAMED], f"{rest:,} more"] if rest > 0 else names)
+
+
+def _table(result: Evolution, target: str | None) -> list[str]:
+    kind = "a number"
+    if result.class_counts:
+        counts = [f"{quote(name)} (n = {rows:,})" for name, rows in result.class_counts.items()]
+        kind = f"one of {len(counts):,} classes: {_named(counts)}"
+    whose = f"The target, {quote(target)}," if target else "The target"
+    sentences = [
+        f"The table had {count(result.rows, 'row')} and "
+        f"{count(len(result.features), 'candidate column')}.",
+        f"{whose} was {kind}.",
+        *result.findings,
+    ]
+    if result.search_training:
+        sentences.append(f"As inputs, {preprocessing(result.search_training)}.")
+    return sentences
 
 
 def _search(result: Evolution) -> list[str]:
     settings, metric = result.provenance.settings, metric_label(result.metric, result.positive)
-    how = "an exhaustive search"
+    how = "An exhaustive search"
     if result.search == "genetic":
-        population = settings.get("search_settings", {}).get("population")
-        generations = count(result.generations, "generation")
-        how = f"a genetic algorithm (population {population}, {generations})"
-    folds = (
-        "one 70/30 split"
-        if settings.get("preset") and not settings.get("cv")
-        else "inner cross-validation"
-    )
-    sample = f" of a sample of {result.search_rows:,} rows" * (result.search_rows < result.rows)
+        strategy = settings.get("search_settings", {})
+        how = (
+            f"A genetic algorithm (population {strategy.get('population')}, "
+            f"{strategy.get('selection')} selection, {count(result.generations, 'generation')})"
+        )
+    folds = f"in {count(result.inner_folds, 'inner fold')}"
+    if settings.get("preset") and not settings.get("cv"):
+        folds = "on the 30% of one 70/30 split"
+    if result.search_rows < result.rows:
+        folds += f" of a sample of {result.search_rows:,} rows"
     return [
-        f"We selected among {count(len(result.features), 'column')} of a table of "
-        f"{count(result.rows, 'row')} by {how}, which scored {result.subsets_evaluated:,} subsets "
-        f"by the {metric} of {_model(result, 'estimator')} in {folds}{sample}.",
-        *result.findings,
+        f"{how} scored {count(result.subsets_evaluated, 'subset')} of the columns {folds}, by the "
+        f"{metric} of {search_model(result)}.",
+        *search_training(result),
     ]
 
 
 def _size(result: Evolution) -> list[str]:
-    settings, sizing, sentences = result.provenance.settings, result.sizing, []
+    settings, sentences = result.provenance.settings, []
     limits = [
         f"{words} {amount(settings[name])}"
         for name, words in (
@@ -79,52 +92,93 @@ def _size(result: Evolution) -> list[str]:
     if limits:
         sentences.append(f"Subsets were limited to {' and '.join(limits)}.")
     if settings.get("keep"):
-        sentences.append(f"Every subset held {', '.join(map(str, settings['keep']))}.")
+        sentences.append(f"Every subset held {_named(settings['keep'])}.")
     if settings.get("together"):
         sentences.append(
             "Some columns were joined in sets, each of which was chosen, counted and paid for once."
         )
-    fewest = "smallest" if result.cost is None else "cheapest"
-    if sizing and sizing.reason == "within margin":
-        within = f"{MOST_LOST:.1%} of the best size's gain over no columns"
-        if settings.get("tolerance") is not None:
-            within = f"{decimal(sizing.margin, 2)} of the best score"
-        sentences.append(
-            f"Sizes were compared by repeating a backward elimination by {_BY[result.elimination]} "
-            f"inside inner folds, and we took the {fewest} subset within {within}."
-        )
-    elif sizing and sizing.reason == "no signal":
-        sentences.append(f"No size beat chance in inner folds, so we took the {fewest} allowed.")
+    sentences += _choice(result)
     cost = "" if result.cost is None else f", at a cost of {amount(result.cost)}"
-    return [*sentences, f"This gave {count(len(result.selected), 'column')}{cost}."]
+    chosen = count(len(result.selected), "column")
+    return [*sentences, f"This gave {chosen}{cost}: {_named(result.selected)}."]
+
+
+def _choice(result: Evolution) -> list[str]:
+    if (sizing := result.sizing) is None or sizing.reason == "only size":
+        return []
+    if sizing.reason == "top score":
+        return ["We took the subset with the best score."]
+    fewest = "smallest" if result.cost is None else "cheapest"
+    taken = f"We took the {fewest} subset within "
+    if sizing.reason == "no signal":
+        taken = f"No size clearly beat chance, so we took the {fewest} subset allowed"
+    elif result.provenance.settings.get("tolerance") is not None:
+        taken += f"{decimal(sizing.margin, 2)} of the best size's score"
+    else:
+        taken += f"{MOST_LOST:.1%} of the best sizes' gain over no columns"
+    return [
+        f"A backward elimination by {_BY[result.elimination]} gave a subset of each size, and was "
+        f"repeated inside {count(result.validation_folds, 'validation fold')} to compare the "
+        "sizes. A subset from the search took the place of the elimination's where it was clearly "
+        "better in those folds.",
+        f"{taken}.",
+    ]
 
 
 def _assessment(result: Evolution) -> list[str]:
     if (held := result.held_out) is None:
         return ["The selection was not assessed on held-out rows."]
+    splits, sizes = held.splits, [len(fold.columns) for fold in held.folds]
+    if result.class_counts and not any(words in splits for words in _NOT_STRATIFIED):
+        splits += ", stratified by class"
+    kept = count(sizes[0], "column")
+    if min(sizes) < max(sizes):
+        kept = f"from {min(sizes):,} to {max(sizes):,} columns (median {median(sizes):g})"
+    return [
+        "To assess this procedure, the whole selection, with the choice of size and all "
+        f"preprocessing, was repeated without the held-out rows ({splits}).",
+        f"{'The folds' if len(sizes) > 1 else 'That'} kept {kept}.",
+        f"The model that was fitted on those columns, and tested on the held-out rows, was "
+        f"{held_out_model(result)}.",
+        *held_out_training(result),
+        *_calibration(result),
+    ]
+
+
+def _calibration(result: Evolution) -> list[str]:
+    if not result.model or not result.model.cutoffs:
+        return []
+    rule = "the likeliest"
+    if len({*result.model.cutoffs.values()}) > 1:
+        rule = "the one with the greatest ratio of probability to its share of the training rows"
+    return [
+        "Probabilities were calibrated on the inner folds, by a slope and an intercept for each "
+        f"class, and the predicted class was {rule}."
+    ]
+
+
+def _scores(result: Evolution) -> list[str]:
+    if (held := result.held_out) is None:
+        return []
     score, reach = (partial(words, scale=scale_of(result)) for words in (number, interval_text))
     sentences = [
-        "To assess it, the whole selection, with the choice of size and all preprocessing, was "
-        f"repeated without the held-out rows ({held.splits}). We then fitted "
-        f"{_model(result, 'judge')} on the chosen columns, and tested on those rows.",
-        *_calibration(result),
         f"The held-out {metric_label(result.metric, result.positive)} was {score(held.selected)} "
         f"({reach(held.selected_low, held.selected_high)}), against "
         f"{score(held.all_features)} with all columns and {score(held.no_features)} with none; "
         f"the difference from all columns was {score(held.gain, '+')} "
         f"({reach(held.gain_low, held.gain_high, '+')}).",
+        *(
+            f"On the same rows, a baseline of {_named(each.columns)} scored {score(each.score)}; "
+            f"the selection's gain over it was {score(each.gain, '+')} "
+            f"({reach(each.gain_low, each.gain_high, '+')})."
+            for each in held.baselines
+        ),
         "Each interval is from a jackknife of the held-out independent units.",
     ]
     if (other := held.other_splits) and held.differs_from(other):
         how = f"In {PLAIN}" if other.by == PLAIN else f"With the rows split by {other.by}"
         sentences.append(f"{how}, all columns scored {score(other.all_features)}.")
     return sentences
-
-
-def _calibration(result: Evolution) -> list[str]:
-    if result.model and result.model.cutoffs:
-        return ["Probabilities were calibrated on inner folds, by a slope and an intercept."]
-    return []
 
 
 def _checks(result: Evolution) -> list[str]:
@@ -135,13 +189,30 @@ def _checks(result: Evolution) -> list[str]:
             f"{test.shuffled}, gave p = {decimal(test.p_value, 3)}."
         )
     if found := result.stability:
-        unit = " columns or joined sets" * bool(result.provenance.settings.get("together"))
+        unit = " columns or joined sets" if result.provenance.settings.get("together") else ""
+        names = f" ({_named(found.confirmed)})" if found.confirmed else ""
         sentences.append(
             f"In stability selection on {count(found.halves // 2, 'pair')} of complementary halves "
-            f"(Shah and Samworth, 2013), {count(len(found.confirmed), 'column')} reached a "
+            f"(Shah and Samworth, 2013), {count(len(found.confirmed), 'column')}{names} "
+            "reached the confirming "
             f"frequency of {found.threshold:.0%}, with at most {decimal(found.expected_false, 2)}"
             f"{unit} expected to be false; the stability index (Nogueira, Sechidis and Brown, "
             f"2018) was {found.index:.2f}."
+        )
+    return sentences
+
+
+def _columns(result: Evolution) -> list[str]:
+    sentences = []
+    if replaceable := [column.name for column in result.columns if column.stand_ins]:
+        sentences.append(
+            "A stand-in is a column that, put in a selected column's place, recovers nine tenths "
+            f"of the held-out loss from dropping it; we found one for {_named(replaceable)}."
+        )
+    if result.effects:
+        sentences.append(
+            "The columns' effects are accumulated local effects (Apley and Zhu, 2020) of the "
+            "final model, fitted on all rows."
         )
     return sentences
 

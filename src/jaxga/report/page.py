@@ -6,11 +6,13 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from jaxga.core.results import Evolution, Provenance, Ranking
+from jaxga.core.results import Evolution, Ranking
 from jaxga.paper.results import Reproduction
 from jaxga.report import (
     answers,
+    class_plots,
     comparison,
+    effect_plots,
     frames,
     headline,
     held_out_plots,
@@ -30,7 +32,9 @@ MOST_ROWS = 30
 _COMMANDS = {Evolution: "evolve", Ranking: "rank", Reproduction: "reproduce"}
 
 
-def render(result: Result, roles: Sequence[str], table: str, figures: Figures) -> str:
+def render(
+    result: Result, roles: Sequence[str], target: str | None, table: str, figures: Figures
+) -> str:
     """`roles` are the lines that say what each column was taken for."""
     command = _COMMANDS[type(result)]
     return _TEMPLATES.get_template(f"{command}.html").render(
@@ -38,32 +42,13 @@ def render(result: Result, roles: Sequence[str], table: str, figures: Figures) -
         result=result,
         roles=roles,
         table=table,
-        image=figures,
-        settings=_settings(result.provenance),
+        target=target,
+        figures=figures,
     )
 
 
-def _settings(provenance: Provenance) -> dict[str, str]:
-    """The options that have a value, and a line for each group of settings that they came to."""
-
-    def show(value: Any) -> str:
-        if isinstance(value, dict):
-            return ", ".join(f"{k}={v}" for k, v in value.items() if v is not None)
-        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-
-    groups = {k: v for k, v in provenance.settings.items() if isinstance(v, dict) and k != "costs"}
-    options = {k: v for k, v in provenance.settings.items() if k not in (*groups, "checkpoint")}
-    lines = {
-        "options": options,
-        **groups,
-        "seed": provenance.seed,
-        "device": provenance.device,
-        "engine": provenance.engine and f"{provenance.engine} ({provenance.precision})",
-        "models": f"{provenance.jobs_trained:,} trained, {provenance.jobs_reused:,} scores reused",
-        "seconds": [f"{phase} {seconds:.1f}" for phase, seconds in provenance.seconds.items()],
-        "versions": [f"{name} {version}" for name, version in provenance.versions.items()],
-    }
-    return {name.replace("_", " "): show(value) or "defaults" for name, value in lines.items()}
+def _svg(name: str, layout: dict[str, Any]) -> str:
+    return _TEMPLATES.get_template(f"{name}.svg").render(layout)
 
 
 def _percent(value: float, full: float) -> int:
@@ -80,7 +65,10 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.filters.update(number=words.number, count="{:,}".format, percent=_percent)
 _TEMPLATES.globals.update(
+    class_plots=class_plots,
     comparison=comparison,
+    effect_plots=effect_plots,
+    svg=_svg,
     frames=frames,
     headline=headline,
     plots=plots,

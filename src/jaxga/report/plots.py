@@ -1,7 +1,6 @@
 """The plots. Each draws on the axes it is given, and none touches pyplot or the global style.
 
-No plot holds text from the table. Names go into the page around it, where a browser has the fonts
-for every script and a dollar sign is not mathematics.
+These hold no text from the table, so they need no fonts for it in any format.
 """
 
 from collections.abc import Callable, Sequence

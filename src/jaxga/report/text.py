@@ -110,15 +110,15 @@ def permutation_line(result: Evolution) -> str:
 
 def columns(rows: Sequence[Sequence[str]], align: str) -> list[str]:
     """Rows of cells as indented lines; `align` has a "<" or a ">" for each column."""
-    widths = [max(map(_width, cells)) for cells in zip(*rows, strict=True)]
+    widths = [max(map(display_width, cells)) for cells in zip(*rows, strict=True)]
 
     def padded(cell: str, side: str, width: int) -> str:
-        return f"{cell:{side}{width - _width(cell) + len(cell)}}"
+        return f"{cell:{side}{width - display_width(cell) + len(cell)}}"
 
     return [("  " + "  ".join(map(padded, row, align, widths))).rstrip() for row in rows]
 
 
-def _width(cell: str) -> int:
+def display_width(cell: str) -> int:
     """A Chinese character fills two places of a terminal."""
     wide = 0 if cell.isascii() else sum(unicodedata.east_asian_width(c) in "WF" for c in cell)
     return len(cell) + wide

@@ -1,6 +1,6 @@
 """A selector measured on rows that it never saw: what `jaxga evolve` does, from Python."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any
 
@@ -17,6 +17,7 @@ from jaxga.errors import JaxgaError
 from jaxga.options import AssessmentOptions
 from jaxga.report.answers import held_out_frame
 from jaxga.report.methods import methods
+from jaxga.report.repeat import assess_call, with_command
 from jaxga.report.text import summary
 from jaxga.selectors.base import opened, save_result
 from jaxga.selectors.genetic import GeneticSelector
@@ -90,5 +91,9 @@ def assess(
         raise JaxgaError(f"The judge is for {judged}, but the selector is for {copy.task}.")
     dataset = copy._rows(X, y, groups, sample_weight, order_of(order, assessment.outer_folds, y))
     with opened(dataset, copy, copy.verbose) as run:
-        result = evolve(run, dataset, copy, assessment, refitted=copy.refit)
+        result = evolve(run, dataset, copy, assessment, refitted=True)
+    call = assess_call(selector, assessment, result.provenance.seed, groups, sample_weight, order)
+    result = with_command(result, call)
+    if not copy.refit:  # The model was only needed for the columns' effects.
+        result = replace(result, predictor=None)
     return Assessment(**vars(result.held_out), p_value=result.p_value, result=result)

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from jaxga.core.evolve import evolve
 from jaxga.core.predictor import Predictor
 from jaxga.options import COMPILED_MODELS, TREE_MODELS, AssessmentOptions, SearchOptions, is_module
+from jaxga.report.repeat import fit_call, with_command
 from jaxga.selectors.base import Selector, opened, save_result
 from jaxga.selectors.implied import order_of, task_of
 from jaxga.tables.dataset import Dataset
@@ -72,7 +73,9 @@ class GeneticSelector(SearchOptions, Selector):
         options = self._options()
         with opened(dataset, options, self.verbose) as run:
             plain = AssessmentOptions(outer_folds=0)
-            self.result_ = evolve(run, dataset, options, plain, refitted=self.refit)
+            result = evolve(run, dataset, options, plain, refitted=self.refit)
+        call = fit_call(self, result.provenance.seed, groups, sample_weight, order)
+        self.result_ = with_command(result, call)
         self.support_ = np.isin(dataset.names, self.result_.selected)
         place = dict(zip(self.result_.features, self.result_.ranking, strict=True))
         last = max(place.values()) + 1  # for constants and ids, which took no part
