@@ -145,6 +145,7 @@ def evolution(provenance):
             ("<b>yes", "=no"),
             shares,
             np.log(shares),
+            [],
             "accuracy",
             [GroupScore("<u>a", 2, 1.0), GroupScore("b", 2, 0.5)],
         ),

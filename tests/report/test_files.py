@@ -19,6 +19,7 @@ from jaxga.tables.roles import assign_roles
 def test_the_files_of_a_search(write, evolution, frame):
     report = write(evolution)
     assert {"figure-curve.svg", "figure-roc.svg", "methods.txt"} < report.files < set(OUTPUTS)
+    assert "figure-diversity.svg" in set(OUTPUTS) - report.files
     assert report.rows("predictions.csv")[3] == ["2", "1", "2", "<b>yes", "'=no", "0.4", "0.6"]
     paragraph = (report.folder / "methods.txt").read_text()
     for fact in (
@@ -86,6 +87,7 @@ def test_an_exhaustive_search_without_assessment(write, evolution):
     assert "on the built-in synthetic table No verdict Selected 3" in report.page.text
     assert "No held-out score" in report.page.text
     assert len(report.page.addresses) == 1
+    assert "Give the selector refit=True" in report.page.text
 
 
 def test_one_hold_out_with_scores_that_are_not_finite(write, evolution):
@@ -101,6 +103,7 @@ def test_one_hold_out_with_scores_that_are_not_finite(write, evolution):
     )
     report = write(result)
     assert "too little held-out data for an interval" in report.page.text
+    assert not {"figure-folds.svg", "figure-convergence.svg"} & report.files  # One point each.
     assert "Held-out negative mean absolute error n/a" in report.page.text
     assert json.loads((report.folder / "result.json").read_text())["held_out"]["gain_low"] is None
 

@@ -1,6 +1,6 @@
 """What each selected column does to the saved model's prediction, alone and in a pair.
 
-A column's own effect is its accumulated local effect (Apley and Zhu, 2020). A pair is judged by
+A column's own effect is its accumulated local effect (Apley and Zhu, 2016). A pair is judged by
 the share of its joint effect that no sum of two curves explains, as in Friedman's H squared.
 """
 

@@ -12,7 +12,7 @@ def model_lines(model: FinalModel) -> list[str]:
     if len(model.weights) > 1:
         used = sorted(((w, kind) for kind, w in model.weights.items() if w), reverse=True)
         parts = ", ".join(f"{_KINDS[kind]} {weight:.0%}" for weight, kind in used)
-        lines.append(f"On these columns, the inner folds gave its members these weights: {parts}.")
+        lines.append(f"It is an ensemble, with weights from the inner folds: {parts}.")
     if model.cutoffs:
         lines.append(f"Its probabilities are calibrated. {decision_rule(model.cutoffs)}")
     return lines

@@ -38,7 +38,7 @@ def sizing(axes: "Axes", result: Evolution) -> None:
     axes.plot(at, scores, "o", color=SEARCH, markersize=4, label="each size")
     if result.sizing.reason == "within margin":
         bar = max(scores) - result.sizing.margin
-        axes.axhline(bar, color=BASELINE, linestyle="--", lw=1, label="the least that was accepted")
+        axes.axhline(bar, color=BASELINE, linestyle="--", lw=1, label="least accepted")
     own = next(index for index, size in enumerate(sizes) if size.columns == result.selected)
     axes.plot(at[own], scores[own], "k*", markersize=12, label="selected")
     _finish_sizes(axes, at, result.cost is not None, "score on inner folds")

@@ -211,7 +211,7 @@ def _columns(result: Evolution) -> list[str]:
         )
     if result.effects:
         sentences.append(
-            "The columns' effects are accumulated local effects (Apley and Zhu, 2020) of the "
+            "The columns' effects are accumulated local effects (Apley and Zhu, 2016) of the "
             "final model, fitted on all rows."
         )
     return sentences
