@@ -58,6 +58,6 @@ def test_the_legends_hold_areas_and_names_as_text(write, evolution):
         {" ".join(each.text.split()) for each in ElementTree.parse(path).iterfind(".//{*}text")}
         for path in (folder / "figure-roc.svg", folder / "figure-calibration.svg")
     )
-    assert {"1.000 selected", "0.000 $x$, 温度<", "false positive rate"} <= roc
+    assert {"1.000 selected", "0.000 baseline", "$x$, 温度<", "false positive rate"} <= roc
     assert "_हाँ\ufffd" in calibration
     assert matplotlib.rcParams["svg.fonttype"] == "path"

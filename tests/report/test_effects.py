@@ -54,6 +54,13 @@ def paired(found):
     return [[column.name for column in pair.columns] for pair in found.pairs]
 
 
+@pytest.fixture
+def evolution(evolution):
+    """Without the other figures, which take time to draw."""
+    bare = dict.fromkeys(("held_out", "predictions", "permutation", "stability"))
+    return replace(evolution, history=[], subsets=evolution.subsets[:1], **bare)
+
+
 def texts(path):
     return [each.text for each in ElementTree.parse(path).iterfind(".//{*}text")]
 
@@ -145,6 +152,10 @@ def test_hundreds_of_columns_are_cut_and_the_page_says_so(write, evolution):
     assert f"These are {MOST_COLUMNS} of the 200 selected columns" in report.page.text
     assert {"x0", "x1"} <= {*texts(report.folder / "figure-pairs.svg")}
     assert (report.folder / "report.html").stat().st_size < 400_000
+
+
+def test_a_model_that_diverged_has_no_effects():
+    assert effects(normal(2), lambda a, b: a * np.nan).columns == []
 
 
 def test_a_constant_model_and_a_constant_column(write, evolution):

@@ -148,7 +148,8 @@ def _grid(model: WhatIf, at: int, said: Scores, quantiles: np.ndarray, levels: i
 def _effect(model: WhatIf, at: int, said: Scores) -> Effect | None:
     """Move the rows between two neighbouring points from one to the other, and add up the steps.
 
-    Rows with an empty cell step to that from the middle point. None if the column is constant.
+    Rows with an empty cell step to that from the middle point. None if the column is constant, or
+    if the model fails.
     """
     grid, empty = _grid(model, at, said, _QUANTILES, MOST_LEVELS), np.isnan(model.values[at])
     donors, count = grid.donors, len(grid.donors)
@@ -166,6 +167,8 @@ def _effect(model: WhatIf, at: int, said: Scores) -> Effect | None:
     sizes, rows = [len(each) for each in members], np.concatenate(members)
     moved = donors[np.repeat([starts, ends], sizes, axis=1).ravel()]
     scores = model.scores(np.tile(rows, 2), {at: moved})
+    if not np.isfinite(scores).all():
+        return None
 
     def rises(outputs: Scores) -> list[Scores]:
         before, after = np.split(outputs, 2, axis=1)

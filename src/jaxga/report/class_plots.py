@@ -7,7 +7,8 @@ import numpy as np
 from jaxga.assessment.predictions import Predictions
 from jaxga.core.results import Evolution
 from jaxga.report.labels import fitted, shown_classes
-from jaxga.report.plots import BASELINE, HELD_OUT, PALETTE, finish, spaced
+from jaxga.report.plots import BASELINE, HELD_OUT, MOST_POINTS, PALETTE, finish, spaced
+from jaxga.report.words import some_names
 from jaxga.tables.names import quote
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 MOST_BINS = 10
 _FEWEST_IN_BIN = 20
+_DASHES = ("--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
 
 
 class Roc(NamedTuple):
@@ -52,23 +54,26 @@ def calibration_of(found: Predictions, code: int) -> tuple[np.ndarray, np.ndarra
 
 
 def roc(axes: "Axes", result: Evolution) -> None:
-    """The selected columns' curves are solid. Each baseline's have a dash of their own."""
+    """A solid curve for each class, and for each baseline the mean of its classes' curves."""
     found, held = result.predictions, result.held_out
     assert found is not None
     assert found.classes is not None
     assert found.confidence is not None
     classes = shown_classes(found.classes, result.positive)
-    baselines = list(zip(held.baselines if held else (), found.baselines, strict=False))
-    dashes = ("--", "-.", (0, (1, 1)), (0, (5, 1, 1, 1, 1, 1)))
     for (code, name), colour in zip(classes.items(), _colours(classes), strict=False):
-        if (own := roc_of(found, found.confidence, code)) is None:
+        if own := roc_of(found, found.confidence, code):
+            label = f"{own.area:.3f} {fitted(name, 15) if len(classes) > 1 else 'selected'}"
+            axes.plot(spaced(own.false), spaced(own.true), color=colour, label=label)
+    baselines = held.baselines if held else []
+    for baseline, confidence, dash in zip(baselines, found.baselines, _DASHES, strict=False):
+        curves = [own for code in classes if (own := roc_of(found, confidence, code))]
+        if not curves:
             continue
-        _draw(axes, own, name if len(classes) > 1 else "selected", color=colour)
-        for (baseline, confidence), dash in zip(baselines, dashes, strict=False):
-            other = roc_of(found, confidence, code)
-            assert other is not None
-            shade = colour if len(classes) > 1 else BASELINE
-            _draw(axes, other, ", ".join(baseline.columns), color=shade, linestyle=dash, lw=1)
+        false = np.linspace(0, 1, MOST_POINTS)
+        true = np.mean([np.interp(false, *own) for own in curves], axis=0)
+        names = some_names([fitted(name, 11) for name in baseline.columns], 20)
+        label = f"{np.mean([own.area for own in curves]):.3f} baseline\n{names}"
+        axes.plot([0, *false], [0, *true], color=BASELINE, linestyle=dash, lw=1, label=label)
     _finish_square(axes, "false positive rate", "true positive rate", "area under the curve")
 
 
@@ -90,17 +95,17 @@ def roc_caption(result: Evolution) -> str:
     if len(shown) > 1:
         which = "each class" if len(shown) == len(classes) else f"the first {len(shown)} classes"
         what = f"ROC curves of {which} against the rest"
-    baselines = " A broken line is a baseline." if result.predictions.baselines else ""
-    return f"{what}, from all folds' predictions together.{baselines}"
+    sentences = [f"{what}, from all folds' predictions together."]
+    baselines = len(result.predictions.baselines)
+    if baselines and len(shown) > 1:
+        sentences.append("A baseline's curve is the mean over those classes.")
+    if baselines > len(_DASHES):
+        sentences.append(f"Only the first {len(_DASHES)} baselines are drawn.")
+    return " ".join(sentences)
 
 
 def _colours(classes: dict[int, str]) -> tuple[str, ...]:
     return PALETTE if len(classes) > 1 else (HELD_OUT,)
-
-
-def _draw(axes: "Axes", curve: Roc, name: str, **style: object) -> None:
-    label = f"{curve.area:.3f}  {fitted(name, 17)}"
-    axes.plot(spaced(curve.false), spaced(curve.true), label=label, **style)  # type: ignore[arg-type]
 
 
 def _finish_square(axes: "Axes", x: str, y: str, title: str) -> None:
@@ -110,7 +115,7 @@ def _finish_square(axes: "Axes", x: str, y: str, title: str) -> None:
     for line in lines:
         line.set_label("")
     axes.plot([0, 1], [0, 1], ":", color=BASELINE, lw=1)
-    axes.set_position((0.12, 0.16, 0.5, 0.78))
+    axes.set_position((0.12, 0.16, 0.49, 0.78))
     finish(axes, x, y, whole=None)
     legend = axes.legend(
         lines,
@@ -122,6 +127,7 @@ def _finish_square(axes: "Axes", x: str, y: str, title: str) -> None:
         fontsize=8,
         title_fontsize=8,
         frameon=False,
+        borderaxespad=0.2,
         handlelength=1.6,
     )
     # Given at once, a name that starts with an underscore would be left out.

@@ -57,6 +57,11 @@ def offset_each_other(effects: Effects) -> bool:
     return effects.columns[0].strength > 2 * effects.spread
 
 
+def are_slight(effects: Effects) -> bool:
+    """Whether no column's effect comes near the spread of the predictions, even in a pair."""
+    return not effects.pairs and effects.columns[0].strength < effects.spread / 20
+
+
 def has_hidden_levels(effects: Effects) -> bool:
     return any(len(each.column.levels or ()) > len(each.points) for each in effects.columns)
 
@@ -72,7 +77,7 @@ def columns(effects: Effects, positive: str | None, target: str | None) -> dict[
     for start in range(0, len(panels), across):
         row = panels[start : start + across]
         placed += [(at * _PANEL, top, panel) for at, panel in enumerate(row)]
-        top += _BOTTOM + (96 if any(panel.slanted for panel in row) else 36)
+        top += _BOTTOM + (102 if any(panel.slanted for panel in row) else 36)
     return {
         "size": (WIDTH, top),
         "box": (_LEFT, _RIGHT, _BOTTOM),
@@ -135,7 +140,7 @@ def _level_axis(effect: Effect, output: int) -> tuple[np.ndarray, list[Tick]]:
     """From the lowest effect to the highest."""
     places = np.argsort(np.argsort(effect.change[output], kind="stable"))
     x = _LEFT + (places + 0.5) * (_RIGHT - _LEFT) / len(places)
-    labels = [fitted(label, 16) for label in cell_labels(effect.column, effect.points, 6)]
+    labels = [fitted(label, 18) for label in cell_labels(effect.column, effect.points, 6)]
     return x, sorted(map(Tick, x, labels))
 
 

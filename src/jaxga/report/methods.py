@@ -204,10 +204,12 @@ def _checks(result: Evolution) -> list[str]:
 
 def _columns(result: Evolution) -> list[str]:
     sentences = []
-    if replaceable := [column.name for column in result.columns if column.stand_ins]:
+    replaceable = [column.name for column in result.columns if column.stand_ins]
+    if result.held_out:
+        found = f"one for {_named(replaceable)}" if replaceable else "none"
         sentences.append(
             "A stand-in is a column that, put in a selected column's place, recovers nine tenths "
-            f"of the held-out loss from dropping it; we found one for {_named(replaceable)}."
+            f"of the held-out loss from dropping it; we found {found}."
         )
     if result.effects:
         sentences.append(

@@ -12,7 +12,8 @@ import numpy as np
 
 from jaxga.options import AssessmentOptions, SearchOptions, changed_options
 
-_LONGEST_OBJECT = 600
+_LONGEST = 20_000
+"""Characters of one value. A list of splits may have millions."""
 _ELIDED = re.compile(r"\.\.\.|<.*>|RandomState\(|# attributes")
 """What shows that a `repr` is no code."""
 
@@ -59,10 +60,12 @@ def _code(value: Any) -> str | None:
     """
     with np.printoptions(legacy="1.25"):  # Scalars print as Python's do.
         text = repr(value)
+    if len(text) > _LONGEST:
+        return None
     with suppress(ValueError, SyntaxError):
         ast.literal_eval(text)
         return text
     is_estimator_or_splitter = hasattr(value, "get_params") or hasattr(value, "split")
-    if is_estimator_or_splitter and len(text) <= _LONGEST_OBJECT and not _ELIDED.search(text):
+    if is_estimator_or_splitter and not _ELIDED.search(text):
         return re.sub(r"\n\s*", " ", text)
     return None
