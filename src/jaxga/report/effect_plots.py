@@ -86,7 +86,7 @@ def columns(effects: Effects, positive: str | None, target: str | None) -> dict[
         "colours": PALETTE,
         "levels": [
             Tick(_height(value, span), f"{value:+,.6g}" if value else "0")
-            for value in _round_numbers(*span, 5)
+            for value in _round_numbers(span, 5)
         ],
         "panels": placed,
     }
@@ -96,9 +96,10 @@ def _height(change: Any, span: tuple[float, float]) -> Any:
     return np.interp(change, span, (_BOTTOM - 6, _TOP + 4))
 
 
-def _round_numbers(low: float, high: float, most: int, whole: bool = False) -> list[float]:
+def _round_numbers(span: Any, most: int, whole: bool = False) -> list[float]:
     from matplotlib.ticker import MaxNLocator
 
+    low, high = span
     locator = MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole)
     values = np.asarray(locator.tick_values(low, high))
     values[np.abs(values) < 1e-9 * (high - low)] = 0
@@ -127,7 +128,7 @@ def _number_axis(effect: Effect, filled: int) -> tuple[np.ndarray, list[Tick]]:
     elif effect.column.is_date:
         marks = np.interp([0.15, 0.85], [0, 1], span)
     else:
-        marks = np.array(_round_numbers(*span, 4, whole=(points == points.round()).all()))
+        marks = np.array(_round_numbers(span, 4, whole=(points == points.round()).all()))
     x, at = (np.interp(each, span, (_LEFT + 10, right)) for each in (points, marks))
     ticks = [*map(Tick, at, cell_labels(effect.column, marks, 6))]
     if has_empty:
