@@ -60,7 +60,8 @@ def test_the_papers_protocol(evolution):
     text = paragraph(evolution, network, network, preset="paper")
     assert "one 70/30 split" in text
     assert "18, 16 and 8 units" in text
-    assert "10,000 epochs on all rows, by Adam (learning rate 0.0008, weight decay 0.0003)" in text
+    assert "10,000 epochs on full batches" in text
+    assert "(learning rate 0.0008, weight decay 0.0003)" in text
     assert "ensemble" not in text
 
 

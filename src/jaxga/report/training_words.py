@@ -1,5 +1,6 @@
 """The models, their training and their inputs, in the words of a methods section."""
 
+import re
 from collections.abc import Sequence
 
 from jaxga.core.results import Evolution
@@ -100,10 +101,10 @@ def _other_model(
         if decay is None:
             return f"{kind} (penalty set by generalised cross-validation)"
         return f"{kind} (weight decay {decimal(decay)})"
-    if name != "ann":
-        return " ".join(name.replace("# attributes", "").split())
     if training is None or training.network is None:
-        return "a ReLU network"
+        return "a ReLU network" if name == "ann" else " ".join(name.split())
+    if name != "ann":
+        return f"our own flax module, {re.split(r'[ (]', name.lstrip('<'))[0]}"
     widths = [*map(str, training.network.hidden)]
     layers = {0: "no hidden layer", 1: f"a hidden layer of {series(widths)} units"}
     return "a ReLU network with " + layers.get(
@@ -121,7 +122,9 @@ def _network_training(
         length = count(network.epochs, "epoch")
     elif result.rows > STEP_ROWS:
         length += f" (more above {STEP_ROWS} training rows, with the root of their number)"
-    batches = f"batches of up to {network.batch_rows} rows" if network.batch_rows else "all rows"
+    batches = (
+        f"batches of up to {network.batch_rows} rows" if network.batch_rows else "full batches"
+    )
     start = f"The network was trained for {length} on {batches}"
     if settings.get("loss"):
         start += ", with our own loss"
