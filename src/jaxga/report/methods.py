@@ -5,6 +5,7 @@ from functools import partial
 from statistics import median
 
 from jaxga.core.results import Evolution
+from jaxga.ranking.stand_ins import MOST_TRIED
 from jaxga.report.training_words import (
     held_out_model,
     held_out_training,
@@ -208,8 +209,9 @@ def _columns(result: Evolution) -> list[str]:
     if result.held_out:
         found = f"one for {_named(replaceable)}" if replaceable else "none"
         sentences.append(
-            "A stand-in is a column that, put in a selected column's place, recovers nine tenths "
-            f"of the held-out loss from dropping it; we found {found}."
+            "A stand-in is an exact copy of a selected column, or a column that, put in its place, "
+            "recovers nine tenths of the held-out loss from dropping it. We tried up to "
+            f"{MOST_TRIED} for each, and found {found}."
         )
     if result.effects:
         sentences.append(
