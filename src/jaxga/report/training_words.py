@@ -99,8 +99,8 @@ def _other_model(
     if name == "linear":
         kind = "ridge regression" if result.class_counts is None else "ridge logistic regression"
         if decay is None:
-            return f"{kind} (penalty set by generalised cross-validation)"
-        return f"{kind} (weight decay {decimal(decay)})"
+            return f"a linear model ({kind}, penalty set by generalised cross-validation)"
+        return f"a linear model ({kind}, weight decay {decimal(decay)})"
     if training is None or training.network is None:
         return "a ReLU network" if name == "ann" else " ".join(name.split())
     if name != "ann":
