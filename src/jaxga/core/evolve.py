@@ -54,7 +54,7 @@ def evolve(
             study.selections = study.selections or [Selection(leading, so_far.top_score, so_far)]
     origin = provenance(run, seconds, options, assessment, search_settings=study.procedure.strategy)
     origin.settings["keep"] = list(study.constraints.keep) or None
-    origin.settings["baselines"] = assessment.baselines and study.baselines.columns
+    origin.settings["baselines"] = study.baselines.columns if assessment.baselines else None
     result = replace(
         described(study.selections[0], study.problems[0], study.procedure, origin),
         model=study.final_model,
