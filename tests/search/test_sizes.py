@@ -98,21 +98,32 @@ def test_a_bred_subset_replaces_the_paths_only_on_evidence(found, chosen):
     search = SimpleNamespace(front=lambda space: [(20, 30)])
 
     def validate(asked):
-        return [
-            [validation(known[subset] + 0.3 * PARTS[:, 3 + sum(subset) % 2]) for subset in asked[0]]
-        ]
+        said = (known.get(s, shared) + 0.3 * PARTS[:, 3 + sum(s) % 2] for s in asked[0])
+        return [[*map(validation, said)]]
 
     (challenged,) = challenge(validate, [path], [search], SPACE)
     assert choose_size(challenged, SPACE, None).chosen == chosen
 
 
+def knowing(known):
+    """A validation in which the model fails on any other subset."""
+    return lambda asked: [[known.get(subset) or validation(np.nan) for subset in asked[0]]]
+
+
 def test_a_bred_subset_does_not_hide_what_larger_sizes_add():
     bred, search = 2 * PARTS[:, 0] + 1.5 * PARTS[:, 7], SimpleNamespace(front=lambda _: [(30,)])
     known = {(30,): validation(bred), (0,): validation(2 * PARTS[:, 0])}
-    (path,) = challenge(
-        lambda asked: [[*map(known.get, asked[0])]], [by_weights(2, 1, 0.5, 0.01)], [search], SPACE
-    )
+    (path,) = challenge(knowing(known), [by_weights(2, 1, 0.5, 0.01)], [search], SPACE)
     assert choose_size(path, SPACE, None).chosen == (0, 1, 2, 30)
+
+
+def test_a_stronger_model_is_not_tried_on_the_bred_sizes_alone():
+    """Only the search's model can use the first and the third column."""
+    search, path = SimpleNamespace(front=lambda _: [(0,)]), by_weights(0.5, 0, 0, 0)
+    small, large = (validation(2 * PARTS[:, 0] + weight * PARTS[:, 7]) for weight in (0, 1.5))
+    known = {(0,): small, (0, 1): small, (0, 1, 2): large, (0, 1, 2, 3): large}
+    (path,) = challenge(knowing(known), [path], [search], SPACE)
+    assert choose_size(path, SPACE, None).chosen == (0, 1, 2)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -120,7 +131,7 @@ def test_steps_of_noise_add_nothing_to_a_bred_subset(seed):
     noise = 0.3 * np.random.default_rng(seed).normal(size=(12, ROWS))
     known = {(30,): validation(PARTS[:, 0]), (0,): validation(noise[0])}
     search, path = SimpleNamespace(front=lambda _: [(30,)]), path_of(map(validation, noise))
-    (path,) = challenge(lambda asked: [[*map(known.get, asked[0])]], [path], [search], SPACE)
+    (path,) = challenge(knowing(known), [path], [search], SPACE)
     assert choose_size(path, SPACE, None).chosen == (30,)
 
 

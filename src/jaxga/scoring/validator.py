@@ -157,6 +157,8 @@ class Validator:
     def _read(
         self, rows: Rows, results: Float[np.ndarray, "entries folds width"]
     ) -> list[Validation]:
+        if not len(results):
+            return []
         if not self._by_row:
             return [FoldScores(float(scores.mean()), scores) for scores in results[..., 0]]
         model, folds = self.model, rows.folds

@@ -45,6 +45,8 @@ class Path:
     """Of a model with no columns."""
     originals: Order
     """The feature of which each is a copy, or else itself."""
+    proven: Features = ()
+    """The largest subset whose own validation has earned a place among the steps."""
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,34 @@ def best_method(curves: Mapping[str, Sequence[Validation]]) -> str:
 def challenge(
     validate: Validate, paths: Sequence[Path], evolved: Sequence[Evolved], space: Space
 ) -> list[Path]:
-    """Validate each search's best subsets, and beside them the path's heads of the same sizes."""
+    """Test each search's best subsets. Where one earns a place, test the larger heads too.
+
+    It may owe its place to a model that is stronger than the elimination's, as on a tall table.
+    The larger sizes would then seem to add nothing.
+    """
     fronts = [_front(search, path, space) for search, path in zip(evolved, paths, strict=True)]
+    paths = _tested(validate, paths, fronts, space)
+    larger = [_beyond_proven(path, space) for path in paths]
+    return _tested(validate, paths, larger, space) if any(larger) else paths
+
+
+def _beyond_proven(path: Path, space: Space) -> list[Features]:
+    if not path.proven:
+        return []
+    return [
+        s.features for s in path.steps if not space.fits(s.features, space.measure(path.proven))
+    ]
+
+
+def _tested(
+    validate: Validate, paths: Sequence[Path], fronts: Sequence[list[Features]], space: Space
+) -> list[Path]:
+    """Validate these subsets, and beside them the path's heads of the same sizes."""
     asked = []
     for path, front in zip(paths, fronts, strict=True):
         measures = set(map(space.measure, front))
         heads = [step.features for step in path.steps if space.measure(step.features) in measures]
-        asked.append([*front, *heads])
+        asked.append([*dict.fromkeys([*front, *heads])])
     return [
         _challenged(path, front, dict(zip(subsets, found, strict=True)), space)
         for path, front, subsets, found in zip(paths, fronts, asked, validate(asked), strict=True)
@@ -112,7 +135,7 @@ def _challenged(
     Short of that, a subset that beats the path's head of its size under the same model
     takes that head's place, and the size keeps the path's validation.
     """
-    steps, order, proven = list(path.steps), path.order, set(space.forced)
+    steps, order, proven = list(path.steps), path.order, {*space.forced, *path.proven}
     for features in front:
         own = validated[features]
         smaller = [s for s in steps if space.fits(s.features, space.measure(features))]
@@ -124,6 +147,7 @@ def _challenged(
         evidence = min(own.evidence_over(rival), own.evidence_over(path.baseline))
         if own.loss < rival.loss and evidence > math.sqrt(SIGNAL**2 + 2 * math.log(tries)):
             proven |= {*features}
+            path = replace(path, proven=features)
             order = order[np.argsort(~np.isin(order, features), kind="stable")]
             if space.costs is None:
                 heads = [space.head(order, len(step.features)) for step in larger]
