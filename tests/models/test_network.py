@@ -8,6 +8,7 @@ from scipy.stats import kstest
 
 from jaxga import GeneticSelector, JaxgaError, NetworkSettings, PopulationTrainer
 from jaxga.engine.pool import deal
+from jaxga.errors import JaxgaError
 from jaxga.models.network import module, products
 from jaxga.models.network.settings import padded_width, schedule_of
 
@@ -176,3 +177,9 @@ def test_spelt_out_products_have_the_gradients_of_matmul():
     for affine in (products.affine, lambda k, b, x: products.wide_product(k, x) + b):
         for found, wanted in zip(gradients(affine, products.relu), expected, strict=True):
             np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["steps", "epochs", "batch_rows"])
+def test_settings_that_cannot_train_are_named(name):
+    with pytest.raises(JaxgaError, match=name):
+        NetworkSettings(**{name: -1})

@@ -83,9 +83,11 @@ class NetworkSettings:
     engine: str = "auto"
 
     def __post_init__(self) -> None:
-        for name in ("epochs", "steps", "batch_rows"):
-            if (value := getattr(self, name)) is not None and value < 1:
-                raise JaxgaError(f"{name} must be at least 1, not {value!r}.")
+        length = "steps" if self.epochs is None else "epochs"
+        if getattr(self, length) < 1:
+            raise JaxgaError(f"{length} must be at least 1, not {getattr(self, length)!r}.")
+        if (self.batch_rows or 0) < 0:
+            raise JaxgaError(f"batch_rows must be positive or None, not {self.batch_rows!r}.")
 
 
 def batch_rows(settings: NetworkSettings, capacity: int) -> int:
