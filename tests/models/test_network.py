@@ -8,7 +8,6 @@ from scipy.stats import kstest
 
 from jaxga import GeneticSelector, JaxgaError, NetworkSettings, PopulationTrainer
 from jaxga.engine.pool import deal
-from jaxga.errors import JaxgaError
 from jaxga.models.network import module, products
 from jaxga.models.network.settings import padded_width, schedule_of
 
