@@ -93,12 +93,10 @@ def pure_noise(tables: int) -> pd.DataFrame:
     rows, y = [], np.arange(620) % 2
     for seed in range(tables):
         X, fresh = np.random.default_rng(seed).normal(size=(2, 620, 10))
-        for name, model in (("the paper's, ANN", "ann"), ("the paper's, SVM", "svm")):
-            paper = GeneticSelector(model, preset="paper", refit=True).fit(X, y)
-            with subset_scorer(X, y, estimator=model, preset="paper") as score:
-                rows.append(
-                    (name, score(np.ones(10))[0], paper.search_score_, paper.score(fresh, y))
-                )
+        paper = GeneticSelector("svm", preset="paper", refit=True).fit(X, y)
+        with subset_scorer(X, y, estimator="svm", preset="paper") as score:
+            every = score(np.ones(10))[0]
+        rows.append(("the paper's, SVM", every, paper.search_score_, paper.score(fresh, y)))
         ours = assess(GeneticSelector(), X, y)
         name = f"jaxga's: {ours.verdict}"
         rows.append((name, ours.all_features, ours.result.search_score, ours.selected))

@@ -81,7 +81,7 @@ def entries(documented, section):
 
 @pytest.mark.parametrize("public", PUBLIC + RESULTS, ids=lambda public: public.__name__)
 def test_a_docstring_has_every_parameter_and_an_example(public):
-    assert re.search(r"Examples\n +-+\n.*>>> ", public.__doc__, re.S)
+    assert re.search(r"Examples\n *-+\n.*>>> ", public.__doc__, re.S)
     callables = [getattr(public, name) for name in METHODS if hasattr(public, name)]
     if public not in (*RESULTS, jaxga.JaxgaError, jaxga.UnusualRowsWarning):
         callables.append(public)

@@ -126,7 +126,9 @@ def test_an_estimator_that_takes_the_frame_itself(kind):
     rng = np.random.default_rng(0)
     cells = {"site": rng.choice([*"abc"], 90).tolist(), "dose": rng.integers(5, size=90)}
     y = 2 * cells["dose"] + 7 * np.equal(cells["site"], "b")
-    coding = make_column_transformer((OneHotEncoder(), ["site"]), remainder="passthrough")
+    coding = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["site"]), remainder="passthrough"
+    )
     model = make_pipeline(coding, LinearRegression()).fit(kind(cells), y)
     site, dose = effects(kind(cells), model, given=True).columns
     assert site.column.levels[int(site.points[-1])] == "b"
