@@ -33,6 +33,13 @@ def test_copies_may_differ_in_unit_or_in_the_names_of_their_levels():
     assert likely == {0: ([2], [4]), 1: ([3], [])}
 
 
+def test_a_column_with_empty_cells_can_have_a_stand_in_without_any():
+    rng = np.random.default_rng(0)
+    scan, other = rng.normal(size=(2, 300))
+    marker = np.where(rng.random(300) < 0.05, np.nan, scan + 0.1 * rng.normal(size=300))
+    assert likely_stand_ins(to_dataset(np.c_[marker, other, scan], other), [0])[0] == ([], [2])
+
+
 @pytest.mark.slow
 def test_a_stand_in_must_win_back_the_loss_however_high_its_correlation():
     """As in a spectrum, all columns share a level, and the target is a small difference."""

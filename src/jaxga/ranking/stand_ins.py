@@ -9,6 +9,7 @@ import pandas as pd
 from jaxtyping import Float
 
 from jaxga.arrays import sample_of
+from jaxga.resampling.encoding import GAP
 from jaxga.resampling.folds import View, fingerprint, make_view
 from jaxga.tables.dataset import Dataset
 
@@ -48,6 +49,7 @@ def _partial_shares(view: View, features: Sequence[int]) -> Float[np.ndarray, "c
     """The squared partial correlation of each of these with every feature, given the rest of them.
 
     Where features have several inputs, it is summed over the other's, and averaged over its own.
+    No other column need say which of its cells are empty.
     """
     encoder, x = view.encoder, view.x[:-1].astype(np.float64)
     x -= x.mean(axis=1, keepdims=True)
@@ -61,7 +63,8 @@ def _partial_shares(view: View, features: Sequence[int]) -> Float[np.ndarray, "c
     inverse = left[:, real] / lengths[None, real]
     shares = np.zeros((len(features), encoder.features))
     for share, feature in zip(shares, features, strict=True):
-        _, reach, own = np.linalg.svd(inverse[encoder.feature[inputs] == feature], False)
+        filled = (encoder.feature[inputs] == feature) & (encoder.level[inputs] != GAP)
+        _, reach, own = np.linalg.svd(inverse[filled], full_matrices=False)
         own = own[reach > 1e-4]
         explained = ((own @ along) ** 2).sum(axis=0)
         of_input = explained / (explained + unexplained + 1e-12)
