@@ -60,10 +60,8 @@ def predictions_of(
     prediction, logs, others = said[0, 0], None, []
     if classes is not None:
         prediction = said[0, : len(classes)].argmax(axis=0)
-        logs, *others = (
-            log_probabilities(np.concatenate(each, axis=-1)[0, -len(classes) :])
-            for each in (outputs, *baselines)
-        )
+        models = [said, *(np.concatenate(each, axis=-1) for each in baselines)]
+        logs, *others = (log_probabilities(each[0, -len(classes) :]) for each in models)
     return Predictions(
         rows if dataset.positions is None else dataset.positions[rows],
         repeat,

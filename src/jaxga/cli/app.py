@@ -72,7 +72,9 @@ def evolve(
             costs=None if search.costs is None else command.costs(search.costs),
             checkpoint=command.checkpoint,
         )
-        baselines = [command.features([each], "--baseline") for each in compared]
+        baselines = [
+            command.features([each], "--baseline", command.with_dropped) for each in compared
+        ]
         try:
             with command.open(search) as opened:
                 result = core.evolve(

@@ -65,13 +65,15 @@ class Command:
     def costs(self, source: str) -> dict[str, float]:
         return read_costs(source, self.dataset.names, list(self.roles.frame.columns))
 
-    def features(self, given: Sequence[Any] | None, option: str) -> list[str]:
-        """The columns that an option names. Only those of a baseline may have been dropped."""
+    def features(
+        self, given: Sequence[Any] | None, option: str, among: Dataset | None = None
+    ) -> list[str]:
+        """The columns that an option names, `among` those of a dataset: by default, the run's."""
         if not given:
             return []
         columns = list(self.roles.frame.columns)
         names = [columns[at] for at in find_columns(columns, column_list(given, columns), option)]
-        allowed = self.with_dropped if option == "--baseline" else self.dataset
+        allowed = among or self.dataset
         if others := [name for name in names if name not in allowed.names]:
             raise JaxgaError(
                 f"{option}: {listing(others)} is no feature, but the target, the groups, the time"

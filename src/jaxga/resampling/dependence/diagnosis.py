@@ -107,8 +107,9 @@ def diagnose(table: Dataset, keep: Collection[str], *, splits: bool) -> Diagnosi
     if units.max() < given.max() and can_split(table, units):
         found.units, found.copies = units, int(given.max() - units.max())
     grouped_by_user = given.max() + 1 < 0.9 * table.rows and not table.guessed_groups
-    named = table.order is None and table.rows >= 2 * FOLDS and any(map(names_a_row, table.names))
-    if grouped_by_user or not (examined or named) or not len(features):
+    tiny = table.order is None and 2 * FOLDS <= table.rows < FEWEST_ROWS
+    searched = examined or (tiny and any(map(names_a_row, table.names)))
+    if grouped_by_user or not searched or not len(features):
         return found
     with arrays.single_threaded():
         search = _Search(table, found, features, np.arange(table.rows) if same is None else same)
