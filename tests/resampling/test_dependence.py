@@ -202,6 +202,21 @@ def test_a_few_subjects_are_grouped(name, count):
     assert (name in found.names, found.groups.max() + 1) == (False, count)
 
 
+@given(SEEDS, st.integers(5, 12))
+def test_levels_that_differ_in_every_column_are_subjects_even_if_the_score_stays(seed, count):
+    X, _, subject = subjects(np.random.default_rng(seed), count, 20, columns=20, error=0.4)
+    found = look(X.assign(rat=[f"r{number}" for number in subject]), X.x0 + X.x1)
+    assert ("rat" in found.names, found.groups.max() + 1) == (False, count)
+
+
+@given(SEEDS)
+def test_a_few_levels_that_differ_in_only_most_columns_are_a_category(seed):
+    X, _, kind = subjects(rng := np.random.default_rng(seed), 7, 40, columns=10, error=0.4)
+    X[["x7", "x8", "x9"]] = rng.normal(size=(280, 3))
+    found = look(X.assign(kind=[f"k{number}" for number in kind]), X.x0 + X.x9)
+    assert ("kind" in found.names, found.groups) == (True, None)
+
+
 def test_a_guess_by_name_does_not_hide_an_id_that_crosses_it():
     X, y, subject = subjects(rng := np.random.default_rng(0))
     given = to_dataset(X.assign(tube_id=subject), y, groups=rng.integers(5, size=200))

@@ -13,7 +13,7 @@ from jaxga.tables.dataset import Dataset
 from jaxga.tables.guess import names_a_row
 
 MANY_LEVELS = 10
-"""A column with fewer is a category, unless its name or the target says otherwise."""
+"""A column with fewer is a category, unless its name, its rows or the target say otherwise."""
 _MOST_SUSPECTS = 32
 _PAIRS = 1000
 

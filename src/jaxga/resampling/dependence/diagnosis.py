@@ -156,8 +156,9 @@ class _Search:
                 continue
             rest = (self.columns != suspect.at) & varies
             alike = columns.likeness(suspect, self.points, rest, distinct, self.rng)
-            if _is_id(suspect, alike):
-                sure = suspect.named and alike > SOMEWHAT_ALIKE
+            repeats = alike > ALIKE and self._are_repeats(suspect, rest)
+            if repeats or _is_id(suspect, alike):
+                sure = repeats or (suspect.named and alike > SOMEWHAT_ALIKE)
                 ids.append((suspect, columns.units_by(suspect, self.points[:, rest]), sure))
             elif _may_be_places(suspect, alike):
                 others.append(suspect)
@@ -174,6 +175,13 @@ class _Search:
                 found.doubtful.append(suspect.name)
             elif fall.matters(CLEAR - 1):
                 found.others.append(Grouping(suspect.name, units, fall))
+
+    def _are_repeats(self, suspect: Suspect, rest: np.ndarray) -> bool:
+        """Whether a level's rows share something in nearly all columns, as a category's seldom do."""
+        if suspect.levels < FOLDS or not suspect.numbered:
+            return False
+        levels = codes_of(suspect.cells)
+        return columns.least_likeness(self.points[:, rest], levels, self.rng) > SOMEWHAT_ALIKE
 
     def _group_by_id(
         self, suspect: Suspect, levels: Units, keep: Collection[str], *, sure: bool
