@@ -11,11 +11,13 @@ mean square errors: 1 is as narrow as a 95% interval can be.
 import argparse
 import logging
 import sys
+from collections.abc import Iterator
 from functools import partial
+from itertools import count, islice
 
 import numpy as np
 import pandas as pd
-from families import FAMILIES, generate
+from families import FAMILIES, WIDTHS, generate
 from processes import on_own_cores
 from scipy import stats
 from sklearn.metrics import balanced_accuracy_score, r2_score
@@ -29,8 +31,11 @@ NO_CLAIM = ("no signal", "too few rows")
 NOT_STATIONARY = ("drift",)
 """Fresh rows of these would come from another distribution than the table's."""
 
+Case = tuple[str, int, bool]
+"""A table's family and number, and whether it has a planted signal."""
 
-def measure(case: tuple[str, int, bool], options: dict, permutations: int) -> dict:
+
+def measure(case: Case, options: dict, permutations: int) -> dict:
     family, number, planted = case
     world, X, y = generate(*case)
     selector = GeneticSelector(random_state=number, n_jobs=1, **options)
@@ -52,6 +57,16 @@ def measure(case: tuple[str, int, bool], options: dict, permutations: int) -> di
         row |= errors("score", scores[0], found.selected, found.selected_low, found.selected_high)
         row |= errors("gain", scores[0] - scores[1], found.gain, found.gain_low, found.gain_high)
     return row
+
+
+def cases_of(family: str, planted: bool, first: int, narrow: int | None) -> Iterator[Case]:
+    """Every subset of ten columns is tried, which takes long, so only `narrow` such are taken."""
+    seen = 0
+    for number in count(first):
+        is_narrow = generate(family, number, planted)[0].width == min(WIDTHS)
+        seen += is_narrow
+        if narrow is None or not is_narrow or seen <= narrow:
+            yield family, number, planted
 
 
 def errors(name: str, truth: float, estimate: float, low: float, high: float) -> dict:
@@ -111,7 +126,7 @@ def main() -> None:
     parser.add_argument("--first", type=int, default=0, help="the number of the first table")
     parser.add_argument("--only", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--short", action="store_true", help="search 2 generations of 8")
-    parser.add_argument("--genetic", action="store_true", help="never try every subset")
+    parser.add_argument("--narrow", type=int, help="the most tables of ten columns, of each kind")
     parser.add_argument("--permute", action="store_true", help="also test the p-values")
     parser.add_argument("--paper", type=int, help="instead, the paper's protocol on N noise tables")
     options = parser.parse_args()
@@ -119,12 +134,12 @@ def main() -> None:
         print(pure_noise(options.paper).to_markdown(floatfmt=".3f"))
         return
     cases = [
-        (family, options.first + number, planted)
+        case
         for family in options.only
-        for planted, count in ((False, options.tables), (True, options.planted))
-        for number in range(count)
+        for planted, tables in ((False, options.tables), (True, options.planted))
+        for case in islice(cases_of(family, planted, options.first, options.narrow), tables)
     ]
-    search = SHORT if options.short else {"search": "genetic"} if options.genetic else {}
+    search = SHORT if options.short else {}
     one = partial(measure, options=search, permutations=PERMUTATIONS * options.permute)
     rows = pd.DataFrame(on_own_cores(one, cases))
     lines = [summary(*family) for family in [*rows.groupby("family", sort=False), ("all", rows)]]

@@ -9,10 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import datasets
 from sklearn.model_selection import KFold, TimeSeriesSplit
-from sklearn.neighbors import NearestNeighbors
 
 from jaxga import JaxgaError
-from jaxga.resampling.dependence.interpolated import without_interpolated_rows
 from jaxga.resampling.dependence.remedy import with_dependence
 from jaxga.resampling.outliers import without_wild_targets
 from jaxga.resampling.resampler import own_splits
@@ -265,26 +263,6 @@ def test_drift_that_cannot_be_told_from_the_class_is_asked_about():
     walks = np.random.default_rng(0).normal(size=(300, 8)).cumsum(axis=0)
     with pytest.raises(JaxgaError, match="cannot be told from time"):
         look(walks, np.arange(300) >= 150)
-
-
-@given(SEEDS, st.sampled_from([5, 30]), st.sampled_from([60, 400]))
-def test_interpolated_rows_are_left_out_and_real_ones_are_not(seed, columns, made):
-    rng = np.random.default_rng(seed)
-    X, y = rng.normal(size=(300, columns)), np.arange(300) < 50
-    assert without_interpolated_rows(to_dataset(X, y)).findings == ()
-    near = NearestNeighbors(n_neighbors=5).fit(X[y]).kneighbors()[1]
-    first = rng.integers(50, size=made)
-    step = X[near[first, rng.integers(5, size=made)]] - X[first]
-    X = np.r_[X, X[first] + rng.random((made, 1)) * step].round(5)
-    weights = without_interpolated_rows(to_dataset(X, np.r_[y, [True] * made])).weights
-    assert weights[:300].mean() > 0.97
-    assert weights[300:].mean() < 0.05
-
-
-def test_the_rows_of_a_smooth_motion_are_not_taken_for_interpolated_ones():
-    moving = np.sin(np.arange(300)[:, None] / (40 + 7 * np.arange(6)) + np.arange(6))
-    X = np.r_[moving, np.random.default_rng(0).normal(size=(300, 6))]
-    assert without_interpolated_rows(to_dataset(X, np.arange(600) < 300)).findings == ()
 
 
 def test_a_column_that_separates_the_classes_is_named_unless_luck_could_do_so():

@@ -177,8 +177,8 @@ class _Search:
                 found.others.append(Grouping(suspect.name, units, fall))
 
     def _are_repeats(self, suspect: Suspect, rest: np.ndarray) -> bool:
-        """Whether a level's rows share something in nearly all columns, as a category's seldom do."""
-        if suspect.levels < FOLDS or not suspect.numbered:
+        """Whether a level's rows share something in nearly all columns, unlike a category's."""
+        if not (suspect.numbered and FOLDS <= suspect.levels <= self.table.rows / 2):
             return False
         levels = codes_of(suspect.cells)
         return columns.least_likeness(self.points[:, rest], levels, self.rng) > SOMEWHAT_ALIKE

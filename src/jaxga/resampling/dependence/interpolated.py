@@ -1,101 +1,118 @@
-"""Rows that were made up between two others of their class, as SMOTE makes them."""
+"""Rows that were made up between two others of their class, as SMOTE makes them.
 
+No one sign shows them in every table, since rows get shuffled and cells get rounded. So three signs
+each mark some rows of a class, and those are left out if they also stay inside the others' range.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from itertools import product
 
 import numpy as np
+from jaxtyping import Bool, Float
 
-from jaxga.resampling.dependence.points import (
-    Points,
-    nearest,
-    neighbourhoods,
-    sampled_columns,
-    without_common_factors,
-)
-from jaxga.resampling.dependence.stretches import WANDERS, autocorrelation
+from jaxga.resampling.dependence.columns import Column
+from jaxga.resampling.dependence.lines import LEAST_SHARE, Marked, on_lines
+from jaxga.resampling.dependence.points import sampled_columns
+from jaxga.resampling.splits import Rows
 from jaxga.tables.dataset import Dataset
 
-_PROBES = 32
-_STRAIGHT = 1e-3
-"""A row lies between two others if the cosine of the angle at it is within this of -1."""
-_FEWEST_COLUMNS = 4
-"""In fewer, three rows often lie on a line by chance."""
-_SEARCHED_CELLS = 500_000
 _MOST_CLASSES = 20
+_BY_CHANCE = 0.05
+_MARKS = 4096
+"""The rows that a column's step is read from."""
+
+Cells = Float[np.ndarray, "columns rows"]
 
 
 def without_interpolated_rows(dataset: Dataset) -> Dataset:
     """They get no weight. Each repeats two real rows, so no split can keep it apart from both."""
     if dataset.classes is None or dataset.independent or len(dataset.classes) > _MOST_CLASSES:
         return dataset
-    rows, rng = dataset.usable_rows, np.random.default_rng(0)
-    columns = _fractional_columns(dataset, rows)
-    if len(columns) < _FEWEST_COLUMNS:
-        return dataset
+    rows, made = dataset.usable_rows, np.zeros(dataset.rows, bool)
     classes = [rows[dataset.target[rows] == label] for label in np.unique(dataset.target[rows])]
-    suspect = [_seems_interpolated(dataset, columns, own, rng) for own in classes]
-    # Oversampling spares the largest class. Where all classes lie on lines, the data is smooth.
-    if all(suspect) or not any(suspect):
+    for sign in (_appended, _between_steps, on_lines):
+        more = made.copy()
+        for own, some in sign(dataset, [own[~made[own]] for own in classes]):
+            more[own[some]] |= _stay_inside(_cells_of(dataset, own), some)
+        if any(not more[own].any() for own in _largest(classes)):
+            made = more
+    if not made.any():
         return dataset
-    weights = dataset.row_weights.copy()
-    for own in (own for own, flag in zip(classes, suspect, strict=True) if flag):
-        points, real = _points(dataset, columns, own), np.arange(len(own))
-        # With the nearest made-up rows gone, the further ends of their lines come into view.
-        while len(made := _all_between(points[real], rng)):
-            real = np.delete(real, made)
-        copies = np.unique(points, axis=0, return_inverse=True)[1].ravel()
-        weights[own[~np.isin(copies, copies[real])]] = 0
-    count = len(rows) - np.count_nonzero(weights[rows])
     finding = (
-        f"Left out {count:,} interpolated rows: each lies on the line between two others of its "
-        "class, as after SMOTE, and would give those away. To keep them, pass --groups none "
+        f"Left out {made.sum():,} interpolated rows: each lies between two others of its class, as "
+        "after SMOTE, and would give those away. To keep them, pass --groups none "
         "(groups='none' in Python)."
     )
+    weights = np.where(made, 0, dataset.row_weights)
     return replace(dataset, weights=weights, findings=(*dataset.findings, finding))
 
 
-def _fractional_columns(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
-    """Those whose cells seldom repeat. Whole numbers may have been rounded off the line."""
-    sample = np.sort(dataset.values[:, rows[:: len(rows) // 64 + 1]], axis=1)
-    distinct = (np.diff(sample, axis=1) > 0).mean(axis=1) > 0.7
-    fractional = distinct & (sample > np.floor(sample)).any(axis=1)
-    return sampled_columns(dataset.values, np.flatnonzero(fractional))[:16]
+def _largest(classes: list[Rows]) -> list[Rows]:
+    """Oversampling spares one of these classes."""
+    return [own for own in classes if 2 * len(own) > max(map(len, classes))]
 
 
-def _points(dataset: Dataset, columns: np.ndarray, rows: np.ndarray) -> Points:
-    """Scaled in a way that keeps lines straight."""
-    cells = dataset.values[np.ix_(columns, rows)].T
-    cells = np.nan_to_num(cells - np.nan_to_num(cells[0]))
-    cells /= np.maximum(np.abs(cells).max(axis=0), 1e-300)
-    return without_common_factors(
-        (cells - cells.mean(axis=0)) / np.maximum(cells.std(axis=0), 1e-9)
-    )
+def _appended(dataset: Dataset, classes: list[Rows]) -> Iterator[Marked]:
+    """An oversampler adds rows at the table's end, until the class is as large as another."""
+    for own in classes:
+        run = np.flatnonzero(np.diff(own) > 1).max(initial=-1) + 1
+        matches = any(len(other) == len(own) and other[-1] < own[run] for other in classes)
+        if matches and 0 < run < (1 - LEAST_SHARE) * len(own):
+            cells = _cells_of(dataset, own)
+            # The run may begin with a few real rows.
+            added = np.arange(len(own)) >= max(run, _records(cells).argmax(axis=1).max() + 1)
+            new = added[np.unique(cells, axis=1, return_index=True)[1]]
+            if 2 * new.sum() > added.sum():  # Copies are grouped instead.
+                yield own, added
 
 
-def _seems_interpolated(
-    dataset: Dataset, columns: np.ndarray, rows: np.ndarray, rng: np.random.Generator
-) -> bool:
-    if len(rows) <= 8:
-        return False
-    points = _points(dataset, columns, rows[-_SEARCHED_CELLS // len(columns) :])
-    probes = rng.permutation(len(points))[:_PROBES]
-    # The rows of a smooth series lie between their predecessors and successors.
-    return bool(autocorrelation(points) < WANDERS and _between(points, probes).mean() > 0.1)
+def _between_steps(dataset: Dataset, classes: list[Rows]) -> Iterator[Marked]:
+    """Measurements are recorded in even steps, such as tenths. Made-up cells fall between them."""
+    sample = dataset.values[:, dataset.usable_rows[:: dataset.rows // 256 + 1]]
+    columns = sampled_columns(dataset.values, np.flatnonzero((sample > np.floor(sample)).any(1)))
+    for spared, at in product(_largest(classes), columns):
+        off = _off_steps(dataset.values[at], spared)
+        yield from ((own, off[own]) for own in classes if off[own].any())
 
 
-def _all_between(points: Points, rng: np.random.Generator) -> np.ndarray:
-    found = [
-        some[_between(points[rows], places)]
-        for rows in neighbourhoods(points, rng)
-        for places in np.array_split(np.arange(len(rows)), len(rows) // 512 + 1)
-        if len(some := rows[places]) > 2
+def _off_steps(cells: Column, spared: Rows) -> np.ndarray:
+    """Which cells miss the steps of the spared rows, each by an amount of its own."""
+    marks = np.unique(cells[spared[:_MARKS]])
+    if len(marks := marks[~np.isnan(marks)]) > 1:
+        span = marks[-1] - marks[0]
+        # A column that was scaled has steps too, but not decimal ones.
+        for step in (span / np.round(span / np.diff(marks).min()), *0.1 ** np.arange(7)):
+            if not _misses(marks - marks[0], step).any():
+                off = _misses(cells - marks[0], step)
+                return off & (not off[spared].any() and 2 * len(np.unique(cells[off])) > off.sum())
+    return np.zeros(len(cells), bool)
+
+
+def _misses(values: np.ndarray, step: float) -> np.ndarray:
+    return np.abs(values / step - np.round(values / step)) > 1e-3
+
+
+def _cells_of(dataset: Dataset, rows: Rows) -> Cells:
+    return dataset.values[
+        np.ix_(sampled_columns(dataset.values, np.arange(len(dataset.names))), rows)
     ]
-    return np.unique(np.concatenate([np.zeros(0, int), *found]))
 
 
-def _between(points: Points, rows: np.ndarray) -> np.ndarray:
-    """For each of these rows, whether two of its neighbours lie in opposite directions from it."""
-    # The more columns, the more neighbours can be tried before some line up by chance.
-    count = min(3 * 2 ** (points.shape[1] - 1), 128)
-    directions = points[nearest(points, rows, count)[0]] - points[rows, None]
-    directions /= np.maximum(np.linalg.norm(directions, axis=2, keepdims=True), 1e-12)
-    return (directions @ directions.transpose(0, 2, 1)).min(axis=(1, 2)) < _STRAIGHT - 1
+def _records(cells: Cells) -> Bool[np.ndarray, "records rows"]:
+    """The rows that hold each column's lowest value, and its highest."""
+    ends = (end.reduce(cells, axis=1, keepdims=True) for end in (np.fmin, np.fmax))
+    records = np.concatenate([cells == end for end in ends])
+    return records[records.any(axis=1)]
+
+
+def _stay_inside(cells: Cells, some: np.ndarray) -> bool:
+    """Whether some rows hold fewer records than real ones would. Between others, they hold none."""
+    records = _records(cells)
+    # Columns that go together have their records in one row, which counts once.
+    records = records[np.unique(records.argmax(axis=1), return_index=True)[1]]
+    chances = some.mean() ** records.sum(axis=1)
+    by_count = reduce(np.convolve, np.c_[1 - chances, chances], np.ones(1))
+    held = (~records[:, ~some].any(axis=1)).sum()
+    return bool(some.mean() > LEAST_SHARE and by_count[: held + 1].sum() < _BY_CHANCE)
