@@ -8,6 +8,8 @@ from jaxtyping import Float, Int
 
 from jaxga.arrays import on_threads
 
+SEARCH_TREES, SEARCH_ROUNDS, FINAL_SIZE = 50, 40, 100
+"""A search has a small forest, or few rounds of boosting. A model to keep has more of either."""
 LEAST_SHARE = 1e-3
 """Of a forest's votes. That no tree voted for a class does not rule it out."""
 _BLOCK_ROWS = 16_384

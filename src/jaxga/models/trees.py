@@ -9,13 +9,19 @@ from sklearn.base import clone
 
 from jaxga.models.estimators import FittedEstimator, Recipe, on_standard_target
 from jaxga.models.exported import exported_boosting, exported_forest
-from jaxga.models.fitted_trees import LEAST_SHARE, FittedTrees
+from jaxga.models.fitted_trees import (
+    FINAL_SIZE,
+    LEAST_SHARE,
+    SEARCH_ROUNDS,
+    SEARCH_TREES,
+    FittedTrees,
+)
 from jaxga.resampling.folds import Labels
 
 BINS = 255
 _SMALL_BOOSTING = {
     "learning_rate": 0.2,
-    "max_iter": 40,
+    "max_iter": SEARCH_ROUNDS,
     "max_leaf_nodes": 15,
     "min_samples_leaf": 5,
 }
@@ -59,15 +65,16 @@ def tree_recipe(name: str, regression: bool, balanced: bool, final: bool) -> Rec
     kind = "Regressor" if regression else "Classifier"
     if name == "forest":
         # In pure leaves, the weights that balance the classes would have no say.
-        small = {"n_estimators": 50, "min_samples_leaf": 3}
-        trees = getattr(ensemble, f"RandomForest{kind}")(**({} if final else small))
+        small = {"n_estimators": SEARCH_TREES, "min_samples_leaf": 3}
+        forest = getattr(ensemble, f"RandomForest{kind}")
+        trees = forest(**({"n_estimators": FINAL_SIZE} if final else small))
     else:
         boosting = getattr(ensemble, f"HistGradientBoosting{kind}")
         trees = boosting(
             max_bins=BINS,
             early_stopping=False,
             l2_regularization=1.0,
-            **({} if final else _SMALL_BOOSTING),
+            **({"max_iter": FINAL_SIZE} if final else _SMALL_BOOSTING),
         )
     recipe = ForestRecipe if name == "forest" else BoostingRecipe
     return recipe(on_standard_target(trees) if regression else trees, balanced and not final)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from jaxga.core.results import Evolution
 from jaxga.core.training import Training
+from jaxga.models.fitted_trees import FINAL_SIZE, SEARCH_ROUNDS, SEARCH_TREES
 from jaxga.models.network.settings import STEP_ROWS, NetworkSettings
 from jaxga.resampling.shapes import MAX_LEVELS
 from jaxga.tables.names import count, decimal
@@ -23,12 +24,12 @@ _STEPS = {
 }
 _SEARCH_MODELS = {
     "svm": "a support vector machine (RBF kernel, C = 1, gamma = 1 / inputs)",
-    "forest": "a random forest of 50 trees",
-    "boosting": "40 rounds of gradient-boosted trees",
+    "forest": f"a random forest of {SEARCH_TREES} trees",
+    "boosting": f"{SEARCH_ROUNDS} rounds of gradient-boosted trees",
 }
 _FINAL_MODELS = _SEARCH_MODELS | {
-    "forest": "a random forest of 100 trees",
-    "boosting": "100 rounds of gradient-boosted trees",
+    "forest": f"a random forest of {FINAL_SIZE} trees",
+    "boosting": f"{FINAL_SIZE} rounds of gradient-boosted trees",
 }
 _ALIKE = "Every class weighed the same in training."
 
