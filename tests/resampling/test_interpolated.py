@@ -77,3 +77,11 @@ def test_real_rows_on_lines_stay(kind):
     else:
         X = np.exp(X[:, :1] / np.arange(1, 7))
     assert not left_out(X, np.arange(600) < 300).any()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cells", [[5e-324, 0, 0.5, 1e300], [-1e308, 0.5, 1e308], [np.nan, 0.5]])
+def test_extreme_or_empty_cells_do_not_disturb_the_look(cells):
+    X = (rng := np.random.default_rng(0)).normal(size=(500, 5))
+    X[:, 0] = rng.choice(cells, 500)
+    assert not left_out(X, np.r_[RARE, [True] * 200]).any()

@@ -77,6 +77,7 @@ def _between_steps(dataset: Dataset, classes: list[Rows]) -> Iterator[Marked]:
         yield from ((own, off[own]) for own in classes if off[own].any())
 
 
+@np.errstate(all="ignore")  # A step that overflows is missed by no cell.
 def _off_steps(cells: Column, spared: Rows) -> np.ndarray:
     """Which cells miss the steps of the spared rows, each by an amount of its own."""
     marks = np.unique(cells[spared[:_MARKS]])
