@@ -130,6 +130,7 @@ def evolution(provenance):
             folds,
             0,
             [CurvePoint(1, 0.6, 0.5, 0.7, ["$x$"]), CurvePoint(5, 0.71, 0.6, 0.8, NAMES)],
+            subset_has_signal=True,
         ),
         permutation=PermutationTest(0.25, "among rows", [0.6, 0.65, 0.62], 0.912),
         best_by_size=[subsets[0], subsets[2]],

@@ -38,6 +38,12 @@ def test_a_clear_signal_is_never_headed_inconclusive(evolution):
     assert "too few" not in whole
 
 
+def test_a_subset_without_a_signal_is_not_headed_by_that_of_all_columns(evolution):
+    result = held(evolution, verdict="inconclusive", subset_has_signal=False)
+    assert title(result.held_out).endswith("the subset does not")
+    assert "The subset shows no signal" in answers(result)[0]
+
+
 @pytest.mark.parametrize(
     ("verdict", "words"), [("no signal", "there is no signal"), ("too few rows", "too few rows")]
 )

@@ -22,6 +22,8 @@ _TITLES = {
 
 
 def title(held: HeldOut) -> str:
+    if held.has_signal and not held.subset_has_signal:
+        return "All columns show a signal, but the subset does not"
     return _TITLES[held.verdict].format(units=_units(held))
 
 
@@ -53,7 +55,7 @@ def _signal(result: Evolution, held: HeldOut) -> str:
     elif held.verdict == "too few rows":
         finding = f". No signal shows, but there are too few {_units(held)} to rule one out"
     elif not held.subset_has_signal:
-        finding = ". All columns together show a clear signal, but the subset does not"
+        finding = ". The subset shows no signal, but predictions from all columns follow the target"
     elif held.selected_low > held.no_features:
         finding = ", so the signal is clear"
     else:
